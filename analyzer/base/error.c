@@ -24,14 +24,32 @@ bool fail(Error *error, const char *format, ...)
     return false;
 }
 
-bool fail_at(Error *error, const char *file, long line, const char *format, ...)
+static void begin_at(Error *error, const char *file, long line)
 {
-    if (failed(error))
-        return false;
     if (line > 0)
         snprintf(error->message, sizeof error->message, "%.500s:%ld: ", file, line);
     else
         snprintf(error->message, sizeof error->message, "%.500s: ", file);
+}
+
+bool fail_at(Error *error, const char *file, long line, const char *format, ...)
+{
+    if (failed(error))
+        return false;
+    begin_at(error, file, line);
+    va_list values;
+    va_start(values, format);
+    finish(error, STATUS_BAD_INPUT, format, values);
+    va_end(values);
+    return false;
+}
+
+bool fail_limit(Error *error, const char *file, long line, const char *format, ...)
+{
+    if (failed(error))
+        return false;
+    begin_at(error, file, line);
+    error->is_past_limit = true;
     va_list values;
     va_start(values, format);
     finish(error, STATUS_BAD_INPUT, format, values);

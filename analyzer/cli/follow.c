@@ -1,5 +1,6 @@
 /* timeline --follow: reads the log afresh whenever it has changed, so rotation needs no care. */
 #include <errno.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -115,10 +116,9 @@ static bool look_again(Follower *follower)
     Report *report = report_new("timeline");
     Job job = {0};
     bool is_over = follower->input.has_ended;
-    kept_input_rewind(&follower->input);
     invocation->read.is_growing = !is_over;
     job_load_logs(invocation, settings->run ? settings->run : "last", (TraceSink){0}, &job, report);
-    if (!job.run && !is_over) {
+    if (!job.run && !is_over && !invocation->error.is_past_limit) {
         if (!follower->has_said_waiting)
             fputs("logscope: waiting for the first training record\n", stderr);
         follower->has_said_waiting = true;

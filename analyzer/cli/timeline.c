@@ -82,13 +82,12 @@ bool add_timeline(Invocation *invocation, const Job *job, Report *report)
     return is_added;
 }
 
-static int draw_timeline(Invocation *invocation, const KeptInput *input)
+static int draw_timeline(Invocation *invocation)
 {
     const TimelineSettings *settings = invocation->settings;
     Report *report = report_new("timeline");
     Job job = {0};
     Alignment alignment = ALIGNMENT_START;
-    kept_input_rewind(input);
     bool is_loaded =
         job_load_logs(invocation, settings->run, alignment_sink(&alignment), &job, report) &&
         job_spread_facts(invocation, &job);
@@ -116,7 +115,7 @@ static int run_timeline(Invocation *invocation)
         status = follow_log(invocation);
     } else if (kept_input_open(&input, invocation)) {
         kept_input_fill(&input, INFINITY, &invocation->error);
-        status = draw_timeline(invocation, &input);
+        status = draw_timeline(invocation);
     }
     kept_input_close(&input);
     return status;

@@ -3,7 +3,6 @@
  * trace at a time to the output, so that memory does not grow with the number of ranks.
  */
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "base/utf8.h"
@@ -62,8 +61,6 @@ static void read_again(TraceTimeline *timeline)
         if (first < i)
             continue;
         const char *path = equals(processes[i].file, "standard input") ? "-" : processes[i].file;
-        if (equals(path, "-"))
-            lseek(STDIN_FILENO, 0, SEEK_SET);
         Evidence evidence = {0};
         load_inputs(&path, 1, &options, &evidence, error);
         evidence_free(&evidence);

@@ -161,13 +161,14 @@ static void explain_nothing_found(Reading *reading, const Format *format)
 bool dispatch_source(Reading *reading, Source *source, bool is_named)
 {
     Evidence *evidence = reading->evidence;
-    reading->source = source;
     Bytes head = source_head(source);
     const char *refusal =
         "is empty; many trainers log to standard error, so capture that too: 2>&1";
     const Format *format = head.length && !has_marks_of_pasting(head) ? probe(reading, head) : NULL;
     if (failed(reading->error))
         return false;
+    reading->census =
+        census_new(source, format && format->counter ? format->counter : &line_counter);
     if (format) {
         format->read_file(reading, source);
     } else if (head.length && !(refusal = advice_on_container(reading->file, head))) {

@@ -22,6 +22,7 @@ typedef struct {
     int (*probe_file)(Bytes head);
     /* Failures go to reading->error. */
     void (*read_file)(Reading *reading, Source *source);
+    const RecordCounter *counter; /* NULL counts lines */
 
     /*
      * Whether only this format prints such a line. It sees every line that no reader took, so it

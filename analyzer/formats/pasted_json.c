@@ -97,10 +97,10 @@ void pasted_json_read(Reading *reading, Source *source, Buffer *json)
     buffer_truncate(json, 0);
     for (size_t count = 0, total = 0; (count = source_read(source, block, sizeof block));) {
         if ((total += count) > limits->line_bytes)
-            fail_at(reading->error, reading->file, 0,
-                    "holds more than %s of pasted JSON, which is the limit; use the original "
-                    "file, or raise it with --limits",
-                    show((double)limits->line_bytes, UNIT_BYTES).text);
+            fail_limit(reading->error, reading->file, 0,
+                       "holds more than %s of pasted JSON, which is the limit; use the original "
+                       "file, or raise it with --limits",
+                       show((double)limits->line_bytes, UNIT_BYTES).text);
         lines_feed(lines, (Bytes){block, count});
     }
     lines_flush(lines);

@@ -39,23 +39,9 @@ void reading_warn(Reading *reading, long line, const char *format, ...)
                  : arena_format(arena, "%s: %s", reading->file, message);
 }
 
-bool reading_count_record(Reading *reading, long line)
-{
-    if (++reading->records <= reading->records_admitted)
-        return true;
-    const Limits *limits = &reading->options->limits;
-    double share = reading->source ? source_share_taken(reading->source) : 1;
-    if (failed(reading->error) ||
-        !limits_admit_records(limits, reading->records, share, reading->error, reading->file, line))
-        return false;
-    size_t room = limits->records - reading->records, stride = limits_records_unchecked(limits);
-    reading->records_admitted = reading->records + (room < stride ? room : stride);
-    return true;
-}
-
 void reading_add_point(Reading *reading, Run *run, const Point *point)
 {
-    if (!reading_count_record(reading, point->place.line))
+    if (!reading_count_record(reading))
         return;
     reading->has_points = true;
     /* Zeroing the slot first, as ARRAY_APPEND does, would cost more than filling it. */
@@ -69,10 +55,11 @@ bool reading_admits_launch(Reading *reading, size_t held, long line)
 {
     size_t limit = reading->options->limits.launches;
     return held < limit ||
-           fail_at(reading->error, reading->file, line,
-                   "more than %s launches, which is the limit; if several jobs write to this file, "
-                   "part them, or else raise it with --limits",
-                   show((double)limit, UNIT_COUNT).text);
+           fail_limit(
+               reading->error, reading->file, line,
+               "more than %s launches, which is the limit; if several jobs write to this file, "
+               "part them, or else raise it with --limits",
+               show((double)limit, UNIT_COUNT).text);
 }
 
 void reading_add_run(Reading *reading, Run *run)

@@ -2,9 +2,9 @@
 #ifndef LOGSCOPE_FORMATS_READING_H
 #define LOGSCOPE_FORMATS_READING_H
 
+#include "input/census.h"
 #include "input/lines.h"
 #include "input/pattern.h"
-#include "input/source.h"
 #include "model/evidence.h"
 #include "model/trace.h"
 
@@ -23,9 +23,7 @@ typedef struct {
     Evidence *evidence; /* this file's alone */
     Error *error;
     uint32_t file_order;
-    const Source *source; /* NULL where the reading has none */
-    size_t records;
-    size_t records_admitted; /* without another look at the limit */
+    Census census;
     size_t quoted_bytes;
     size_t warning_count;
     bool has_points;
@@ -39,7 +37,10 @@ Place reading_place(Reading *reading, const Line *line);
 /* The file's name and the line, unless it is 0, go in front. */
 void reading_warn(Reading *reading, long line, const char *format, ...) PRINTF_LIKE(3, 4);
 /* Counts one more record kept. False, with the error set, if the limit forbids it. */
-bool reading_count_record(Reading *reading, long line);
+static inline bool reading_count_record(Reading *reading)
+{
+    return census_admit(&reading->census, reading->error);
+}
 /* For readers that hold `held` launches back until the end. False, with the error set, past the
  * limit. */
 bool reading_admits_launch(Reading *reading, size_t held, long line);

@@ -96,10 +96,10 @@ static void take_line(void *context, const Line *line)
     backlog_add(&text->backlog, line);
     size_t limit = reading->options->limits.unknown_lines;
     if (!text->has_started && ++text->unknown_lines > limit)
-        fail_at(reading->error, reading->file, line->number,
-                "none of the first %s lines is of a known format, which is the limit; if this "
-                "really is a log, raise it with --limits",
-                show((double)limit, UNIT_COUNT).text);
+        fail_limit(reading->error, reading->file, line->number,
+                   "none of the first %s lines is of a known format, which is the limit; if this "
+                   "really is a log, raise it with --limits",
+                   show((double)limit, UNIT_COUNT).text);
 }
 
 static bool any_recognises(const LineReaders *readers, const Line *line)

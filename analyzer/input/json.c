@@ -96,9 +96,10 @@ void json_refuse(Json *json, const char *reason)
 
 bool json_fail(Json *json, const char *file, Error *error)
 {
-    return fail_at(error, file, json_line(json), "%s JSON at byte %" PRIu64 ": %s",
-                   json->problem == JSON_OVER_LIMIT ? "oversized" : "bad", json_offset(json),
-                   json->reason);
+    bool is_oversized = json->problem == JSON_OVER_LIMIT;
+    return (is_oversized ? fail_limit : fail_at)(
+        error, file, json_line(json), "%s JSON at byte %" PRIu64 ": %s",
+        is_oversized ? "oversized" : "bad", json_offset(json), json->reason);
 }
 
 static size_t read_more(Json *json, size_t room)

@@ -1,47 +1,51 @@
 #include "input/limits.h"
 
+#include <math.h>
+
 #include "base/units.h"
 
 static size_t scaled(double limit, double factor)
 {
-    const double most = (double)(SIZE_MAX / 4);
+    const double most = (double)(SIZE_MAX / 16);
     double value = limit * factor;
-    return value >= most ? SIZE_MAX / 4 : value >= 1 ? (size_t)value : 1;
+    return value >= most ? SIZE_MAX / 16 : value >= 1 ? (size_t)value : 1;
+}
+
+static uint64_t scaled_bytes(double limit, double factor)
+{
+    return limit * factor < 1e18 ? (uint64_t)(limit * factor) : UINT64_MAX;
 }
 
 Limits limits_scaled(double factor)
 {
-    double file_bytes = 64e9 * factor;
     return (Limits){
         .line_bytes = scaled(64e6, factor),
-        .nesting = scaled(256, factor),
-        .file_bytes = file_bytes < 1e18 ? (uint64_t)file_bytes : UINT64_MAX,
+        .nesting = scaled(256, fmax(factor, 1.0 / 16)), /* any less would refuse all JSON */
+        .file_bytes = scaled_bytes(64e9, factor),
         .expansion = scaled(250, factor),
         .launches = scaled(10e3, factor),
+        .gpu_pairs = scaled(2e6, factor),
         .unknown_lines = scaled(2e6, factor),
         .json_values = scaled(8e6, factor),
         .records = scaled(50e6, factor),
+        .uncounted_records = scaled(1e6, factor),
+        .kept_pipe_bytes = scaled_bytes(2.5e9, factor),
     };
 }
 
-size_t limits_records_unchecked(const Limits *limits)
+bool limits_refuse_line(const Limits *limits, Error *error, const char *file, long line)
 {
-    return limits->records / 16;
+    return fail_limit(
+        error, file, line,
+        "%s line is longer than %s, which is the limit; if this really is a log, raise "
+        "it with --limits",
+        line ? "the" : "a", show((double)limits->line_bytes, UNIT_BYTES).text);
 }
 
-bool limits_admit_records(const Limits *limits, size_t records, double share, Error *error,
-                          const char *file, long line)
+bool limits_refuse_pipe(uint64_t most_bytes, Error *error, const char *file)
 {
-    double limit = (double)limits->records, expected = (double)records / share;
-    if (records > limits->records)
-        return fail_at(error, file, line,
-                       "more than %s records, which is the limit; raise it with --limits",
-                       show(limit, UNIT_COUNT).text);
-    if (records > limits_records_unchecked(limits) && expected > limit)
-        return fail_at(error, file, line,
-                       "its first %.2g%% holds %s records, so the whole would pass the limit of "
-                       "%s; raise it with --limits",
-                       100 * share, show((double)records, UNIT_COUNT).text,
-                       show(limit, UNIT_COUNT).text);
-    return true;
+    return fail_limit(error, file, 0,
+                      "more than %s would have to wait on disk, which is the limit for a pipe; "
+                      "save it as a file and name that, or raise it with --limits",
+                      show((double)most_bytes, UNIT_BYTES).text);
 }

@@ -13,21 +13,19 @@ typedef struct {
     uint64_t file_bytes; /* after decompression */
     size_t expansion;    /* of compressed data, once it is large */
     size_t launches;
-    size_t unknown_lines; /* before the first that any format knows */
-    size_t records;       /* kept from one file */
-    size_t json_values;   /* of a document that is held whole */
+    size_t gpu_pairs;         /* cells of topology and peer-test tables */
+    size_t unknown_lines;     /* before the first that any format knows */
+    size_t records;           /* of a long file, as input/census.h counts them */
+    size_t uncounted_records; /* kept before that count is taken */
+    uint64_t kept_pipe_bytes; /* the rest of a pipe, which waits on disk while it is counted */
+    size_t json_values;       /* of a document that is held whole */
 } Limits;
 
 /* The stated limits, each multiplied by `factor`, which is what --limits sets. */
 Limits limits_scaled(double factor);
 
-/*
- * Whether a file may go on that has given `records` from `share` of its bytes. Holding all that the
- * limit allows takes gigabytes, so a file that is on course to pass it is refused early.
- */
-bool limits_admit_records(const Limits *limits, size_t records, double share, Error *error,
-                          const char *file, long line);
-/* How many records may be kept between two such checks. */
-size_t limits_records_unchecked(const Limits *limits);
+/* These say that a line is too long, or a pipe too long to keep on disk. They give false. */
+bool limits_refuse_line(const Limits *limits, Error *error, const char *file, long line);
+bool limits_refuse_pipe(uint64_t most_bytes, Error *error, const char *file);
 
 #endif

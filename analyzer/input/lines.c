@@ -185,10 +185,7 @@ bool lines_feed(LineSplitter *lines, Bytes bytes)
         const char *stop = line_end(plain_end, end);
         size_t length = (size_t)(stop - start);
         if (lines->raw.length + length > lines->limits->line_bytes)
-            return fail_at(lines->error, lines->file, lines->number,
-                           "the line is longer than %s, which is the limit; if this really is a "
-                           "log, raise it with --limits",
-                           show((double)lines->limits->line_bytes, UNIT_BYTES).text);
+            return limits_refuse_line(lines->limits, lines->error, lines->file, lines->number);
         buffer_append(&lines->raw, start, length);
         /* What needs scrubbing may straddle two feeds. */
         lines->needs_scrubbing |= stop != plain_end || stop == end;

@@ -10,19 +10,25 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "input/stream.h"
+#include "input/temporary.h"
 
 /* Browsers and servers sometimes compress a compressed file again. */
 enum { MOST_COMPRESSION_LAYERS = 2 };
 /* Up to here data may expand as it likes: a short log can be all padding. */
 enum { FREELY_EXPANDED_BYTES = 100000000, FREELY_EXPANDED_ITEMS = 1000000 };
+/* Unpacking up to the limit on size takes minutes, so this share of it is taken for a sample. */
+enum { SIZE_SAMPLE_DIVISOR = 256 };
 
-enum { WRITER_WAIT_MS = 3000 };
+enum { WRITER_WAIT_MS = 3000, PIPE_BYTES = 1 << 20 };
 
-/* The lowest layer: a descriptor, or memory where that is -1. */
+/* The lowest layer: a descriptor or, where that is -1, memory or another source's pipe. */
 typedef struct {
     Stream stream;
     int descriptor;
     Bytes memory;
+    Stream *pipe;
+    bool is_file;
+    off_t start, size; /* of a file; standard input need not be at the file's beginning */
     uint64_t taken;
     _Atomic uint64_t *total;
 } RawStream;
@@ -34,7 +40,6 @@ struct Source {
     Stream *top;
     const char *plain_path; /* set where the named file itself holds the plain bytes */
     char *temporary_path;
-    bool is_handed_over; /* a library reads it by its path */
     Buffer head;
     uint64_t delivered;
     uint64_t expanded_items; /* delivered while past the limit on expansion */
@@ -42,13 +47,19 @@ struct Source {
 
 static size_t read_memory(Stream *stream, char *into, size_t capacity)
 {
-    Bytes *rest = &((RawStream *)stream)->memory;
-    size_t count = rest->length < capacity ? rest->length : capacity;
-    ((RawStream *)stream)->taken += count;
-    if (count) {
-        memcpy(into, rest->data, count);
-        *rest = (Bytes){rest->data + count, rest->length - count};
-    }
+    RawStream *raw = (RawStream *)stream;
+    size_t rest = raw->memory.length - raw->taken, count = rest < capacity ? rest : capacity;
+    if (count)
+        memcpy(into, raw->memory.data + raw->taken, count);
+    raw->taken += count;
+    return count;
+}
+
+static size_t read_others_pipe(Stream *stream, char *into, size_t capacity)
+{
+    RawStream *raw = (RawStream *)stream;
+    size_t count = stream_keep_next(raw->pipe, into, capacity);
+    raw->taken += count;
     return count;
 }
 
@@ -57,7 +68,9 @@ static size_t read_descriptor(Stream *stream, char *into, size_t capacity)
     RawStream *raw = (RawStream *)stream;
     ssize_t count = 0;
     do
-        count = read(raw->descriptor, into, capacity);
+        count = raw->is_file
+                    ? pread(raw->descriptor, into, capacity, raw->start + (off_t)raw->taken)
+                    : read(raw->descriptor, into, capacity);
     while (count < 0 && errno == EINTR);
     if (count < 0) {
         fail_at(stream->status->error, stream->status->name, 0, "cannot be read: %s",
@@ -70,7 +83,22 @@ static size_t read_descriptor(Stream *stream, char *into, size_t capacity)
     return (size_t)count;
 }
 
-static Source *source_new(const char *name, RawStream raw, const Limits *limits, Error *error)
+static RawStream raw_descriptor(int descriptor)
+{
+    RawStream raw = {{read_descriptor}, descriptor};
+    struct stat about;
+    raw.is_file = !fstat(descriptor, &about) && S_ISREG(about.st_mode);
+    if (raw.is_file) {
+        raw.start = lseek(descriptor, 0, SEEK_CUR);
+        raw.size = about.st_size - raw.start;
+    } else {
+        /* A wider pipe wakes its two ends less often. It is no loss if this is refused. */
+        fcntl(descriptor, F_SETPIPE_SZ, PIPE_BYTES);
+    }
+    return raw;
+}
+
+static Source *bare_source(const char *name, RawStream raw, const Limits *limits, Error *error)
 {
     Source *source = xcalloc(1, sizeof *source);
     source->status = (StreamStatus){name, error};
@@ -79,6 +107,12 @@ static Source *source_new(const char *name, RawStream raw, const Limits *limits,
     *source->raw = raw;
     source->top = &source->raw->stream;
     source->top->status = &source->status;
+    return source;
+}
+
+static Source *source_new(const char *name, RawStream raw, const Limits *limits, Error *error)
+{
+    Source *source = bare_source(name, raw, limits, error);
     for (int i = 0; i < MOST_COMPRESSION_LAYERS; i++)
         source->top = stream_decompressed(source->top);
     source->top = stream_as_utf8(source->top);
@@ -115,7 +149,7 @@ Source *source_open(const char *path, const Limits *limits, Error *error)
                 errno == EACCES ? "file's permissions" : "path");
         return NULL;
     }
-    Source *source = source_new(name, (RawStream){{read_descriptor}, descriptor}, limits, error);
+    Source *source = source_new(name, raw_descriptor(descriptor), limits, error);
     if (source && !is_stdin && source->top == &source->raw->stream && source_is_file(source))
         source->plain_path = path;
     return source;
@@ -152,19 +186,54 @@ const Limits *source_limits(const Source *source)
 
 bool source_is_file(const Source *source)
 {
-    struct stat about;
-    int descriptor = source->raw->descriptor;
-    return descriptor >= 0 && !fstat(descriptor, &about) && S_ISREG(about.st_mode);
+    return source->raw->is_file;
 }
 
-double source_share_taken(const Source *source)
+bool source_is_pipe(const Source *source)
 {
-    struct stat about;
-    int descriptor = source->raw->descriptor;
-    if (source->is_handed_over || descriptor < 0 || fstat(descriptor, &about))
-        return 1;
-    off_t offset = S_ISREG(about.st_mode) ? lseek(descriptor, 0, SEEK_CUR) : 0;
-    return offset > 0 && offset < about.st_size ? (double)offset / (double)about.st_size : 1;
+    return source->raw->descriptor >= 0 && !source->raw->is_file;
+}
+
+static Source *reopen(const Source *source, RawStream raw, Error *error)
+{
+    Source *again = source_new(source_name(source), raw, source->limits, error);
+    if (again)
+        again->plain_path = source->plain_path;
+    return again;
+}
+
+Source *source_preview(Source *source, Error *error)
+{
+    const char *name = source_name(source);
+    const Limits *limits = source->limits;
+    const RawStream *raw = source->raw;
+    if (source->plain_path && source->temporary_path)
+        return reopen(source, raw_descriptor(open(source->plain_path, O_RDONLY | O_CLOEXEC)),
+                      error);
+    if (raw->descriptor < 0)
+        return source_from_memory(name, raw->memory, limits, error);
+    if (!raw->is_file) {
+        source->top = stream_kept(source->top, limits->kept_pipe_bytes);
+        return bare_source(name, (RawStream){{read_others_pipe}, -1, .pipe = source->top}, limits,
+                           error);
+    }
+    return reopen(source,
+                  (RawStream){{read_descriptor},
+                              fcntl(raw->descriptor, F_DUPFD_CLOEXEC, 0),
+                              .is_file = true,
+                              raw->start,
+                              raw->size},
+                  error);
+}
+
+bool source_is_rest_of_pipe(const Source *preview)
+{
+    return preview->raw->pipe;
+}
+
+Error *source_error(const Source *source)
+{
+    return source->status.error;
 }
 
 Error *source_swap_error(Source *source, Error *error)
@@ -193,24 +262,34 @@ static size_t count_items(Bytes block)
     return count;
 }
 
+static void refuse_size(const Source *source, const char *verb)
+{
+    fail_limit(source->status.error, source_name(source), 0,
+               "%s more than %s, which is the limit; raise it with --limits", verb,
+               show((double)source->limits->file_bytes, UNIT_BYTES).text);
+}
+
 static void check_size(Source *source, Bytes block)
 {
     const Limits *limits = source->limits;
-    const Stream *raw = &source->raw->stream;
-    uint64_t packed = source->raw->taken - (raw->ahead.length - raw->ahead_used);
-    bool is_expanded = source->delivered / (packed + 1) > limits->expansion;
+    const RawStream *raw = source->raw;
+    uint64_t packed = raw->taken - (raw->stream.ahead.length - raw->stream.ahead_used);
+    double expansion = (double)source->delivered / (double)(packed + 1);
+    bool is_expanded = expansion > (double)limits->expansion;
     if (is_expanded)
         source->expanded_items += count_items(block);
-    if (source->delivered > limits->file_bytes)
-        fail_at(source->status.error, source_name(source), 0,
-                "holds more than %s, which is the limit; raise it with --limits",
-                show((double)limits->file_bytes, UNIT_BYTES).text);
+    if (source->delivered > limits->file_bytes || (double)raw->size > (double)limits->file_bytes)
+        refuse_size(source, "holds");
     else if (is_expanded && (source->delivered > FREELY_EXPANDED_BYTES ||
                              source->expanded_items > FREELY_EXPANDED_ITEMS))
-        fail_at(source->status.error, source_name(source), 0,
-                "unpacks to more than %zu times its size, which is the limit; unpack it first, or "
-                "raise it with --limits",
-                limits->expansion);
+        fail_limit(
+            source->status.error, source_name(source), 0,
+            "unpacks to more than %zu times its size, which is the limit; unpack it first, or "
+            "raise it with --limits",
+            limits->expansion);
+    else if (source->delivered > limits->file_bytes / SIZE_SAMPLE_DIVISOR &&
+             (double)raw->size * expansion > (double)limits->file_bytes)
+        refuse_size(source, "to judge by its beginning, unpacks to");
 }
 
 size_t source_read(Source *source, char *into, size_t capacity)
@@ -231,36 +310,21 @@ bool source_is_cut_off(const Source *source)
 static bool copy_to(Source *source, int descriptor)
 {
     char block[SOURCE_HEAD_BYTES];
-    for (size_t count = 0; (count = source_read(source, block, sizeof block));) {
-        for (size_t done = 0; done < count;) {
-            ssize_t written = write(descriptor, block + done, count - done);
-            if (written < 0 && errno != EINTR)
-                return false;
-            done += written > 0 ? (size_t)written : 0;
-        }
-    }
+    for (size_t count = 0; (count = source_read(source, block, sizeof block));)
+        if (!temporary_append(descriptor, (Bytes){block, count}))
+            return false;
     return true;
 }
 
 const char *source_plain_path(Source *source)
 {
-    source->is_handed_over = true;
     if (source->plain_path || failed(source->status.error))
         return source->plain_path;
-    const char *folder = getenv("TMPDIR");
-    folder = folder && *folder ? folder : "/tmp";
-    char *path = xformat("%s/logscope-XXXXXX", folder);
-    int descriptor = mkstemp(path);
+    int descriptor = temporary_open(&source->temporary_path);
     if (descriptor < 0 || !copy_to(source, descriptor))
-        fail_at(source->status.error, source_name(source), 0,
-                "cannot be unpacked into %s: %s; set TMPDIR to a folder with room", folder,
-                strerror(errno));
-    if (descriptor < 0) {
-        free(path);
-        return NULL;
-    }
-    close(descriptor);
-    source->temporary_path = path;
-    source->plain_path = failed(source->status.error) ? NULL : path;
+        temporary_fail(source->status.error, source_name(source));
+    if (descriptor >= 0)
+        close(descriptor);
+    source->plain_path = failed(source->status.error) ? NULL : source->temporary_path;
     return source->plain_path;
 }

@@ -23,9 +23,16 @@ const char *source_name(const Source *source);
 const Limits *source_limits(const Source *source);
 /* Whether it comes from a regular file, so that reading never waits for a writer. */
 bool source_is_file(const Source *source);
-/* How much of the file has been taken, or 1 where that is unknown. Any thread may ask. */
-double source_share_taken(const Source *source);
+/* Whether its bytes can be had only once. */
+bool source_is_pipe(const Source *source);
+/*
+ * A second reader, to be closed before the first goes on. It gives all of a file, but of a pipe
+ * only what is still unread, which is then kept on disk for the first. NULL on failure.
+ */
+Source *source_preview(Source *source, Error *error);
+bool source_is_rest_of_pipe(const Source *preview);
 
+Error *source_error(const Source *source);
 /* From now on, failures go to `error`. Gives where they went before. */
 Error *source_swap_error(Source *source, Error *error);
 /* From now on, adds the bytes taken from the file to a total that another thread may watch. */

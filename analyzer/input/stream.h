@@ -38,4 +38,9 @@ void stream_close(Stream *stream);
 Stream *stream_decompressed(Stream *below);
 Stream *stream_as_utf8(Stream *below);
 
+/* A layer that passes `below` on, and lets up to `most_bytes` of it be looked at first. */
+Stream *stream_kept(Stream *below, uint64_t most_bytes);
+/* Reads what no one has looked at yet, and keeps it for that layer's own reader. */
+size_t stream_keep_next(Stream *kept, char *into, size_t capacity);
+
 #endif

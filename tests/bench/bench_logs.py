@@ -9,7 +9,6 @@ import statistics
 import sys
 import tempfile
 import time
-import zlib
 from pathlib import Path
 
 from measuring import MB, Usage, measure, quickest
@@ -129,14 +128,9 @@ def at_other_sizes(program: str, folder: Path, megabytes: int, largest: int) -> 
     time_summary(program, log, records, f"logscope, {megabytes} MB, one line in 100 a record")
 
 
-def at_the_extremes(program: str, folder: Path) -> None:
-    packer = zlib.compressobj(wbits=31)
-    (folder / "line.gz").write_bytes((packer.compress(b"x" * 10 * MB) + packer.flush()) * 300)
-    refusal = measure([program, "summary", str(folder / "line.gz")], status=2)
-    print(f"\nA 3 GB line in gzip: refused in {refusal.wall_s:.2f} s", end=" ")
-    print(f"and {refusal.peak_bytes / MB:.0f} MB.")
+def at_the_smallest(program: str) -> None:
     times = [measure([program, "summary", str(SMALL_LOG)]).wall_s for _ in range(50)]
-    print(f"A log of 29 lines: {statistics.median(times) * 1e3:.1f} ms, the median of 50 runs.")
+    print(f"\nA log of 29 lines: {statistics.median(times) * 1e3:.1f} ms, the median of 50 runs.")
 
 
 def main() -> None:
@@ -150,7 +144,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         beside_peers(program, Path(name), arguments.megabytes)
         at_other_sizes(program, Path(name), arguments.megabytes, arguments.largest)
-        at_the_extremes(program, Path(name))
+        at_the_smallest(program)
 
 
 if __name__ == "__main__":

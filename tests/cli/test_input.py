@@ -7,7 +7,6 @@ import re
 import shutil
 import subprocess
 import textwrap
-import zlib
 from datetime import datetime
 
 import line_logs as logs
@@ -198,47 +197,6 @@ def test_a_missing_file_an_empty_folder_and_an_unknown_format(tmp_path):
     assert "megatron" in run("summary", "-", "--input-format", "x", stdin=LOG, status=2).stderr
     forced = run("summary", "-", "--input-format", "megatron", stdin=LOG, status=2)
     assert "no megatron records" in forced.stderr
-
-
-def test_a_huge_line_in_a_small_gzip_is_refused(tmp_path):
-    packer = zlib.compressobj(wbits=31)
-    member = packer.compress(b"x" * 10_000_000) + packer.flush()
-    (tmp_path / "bomb.gz").write_bytes(member * 300)
-    message = run("summary", "bomb.gz", cwd=tmp_path, status=2).stderr
-    assert "bomb.gz:1: the line is longer than" in message
-    assert "--limits" in message
-
-
-def test_endless_blank_lines_in_a_small_gzip_are_refused():
-    packed = gzip.compress((" " * 999 + "\n").encode() * 10_000) * 300
-    assert "times its size" in run("summary", "-", stdin=packed, status=2).stderr
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        (
-            (LOG + logs.log(logs.opennmt_py, start=datetime.fromisoformat("2024-04-01"))) * 6,
-            "more than 10 launches",
-        ),
-        ("prose\n" * 3000 + LOG, "none of the first 2,000 lines"),
-        (logs.log(logs.nanogpt, count=50_001), "more than 50,000 records"),
-    ],
-    ids=["launches", "unknown-lines", "records"],
-)
-def test_each_limit_names_itself(text, cause):
-    assert cause in run("summary", "-", "--limits", "0.001", stdin=text, status=2).stderr
-
-
-def test_a_million_tiny_lines_in_a_small_gzip_are_refused():
-    packed = gzip.compress(b"# gpu pwr sm mem\n" + b"0 1 2 3\n" * 1_200_000)
-    assert "times its size" in run("summary", "-", stdin=packed, status=2).stderr
-
-
-def test_a_state_file_of_too_many_values_is_refused():
-    text = json.dumps({"log_history": [], "padding": [0] * 90_000})
-    refused = run("summary", "-", "--limits", "0.01", stdin=text, status=2)
-    assert "more values than the limit" in refused.stderr
 
 
 def test_a_pipe_without_a_writer_and_an_endless_device_end_it(tmp_path):

@@ -77,12 +77,12 @@ def test_damage_that_is_read_ahead_is_reported(tmp_path):
 
 
 def test_a_limit_stops_the_reading_ahead(tmp_path):
-    (tmp_path / "long").write_bytes(long_log(400_000))
-    refusal = run("summary", tmp_path / "long", "--limits", "0.001", status=2)
-    assert "would pass the limit of 50,000" in refusal.stderr
+    (tmp_path / "long").write_bytes(long_log(60_000) + b"\n" * 2_500_000)
+    refusal = run("summary", tmp_path / "long", "--limits", "0.05", status=2)
+    assert "more than 2,500,000 lines" in refusal.stderr
 
 
-def test_a_file_that_just_meets_the_limit_is_not_refused_early(tmp_path):
-    (tmp_path / "long").write_bytes(long_log(49_000))
-    whole = run("summary", "--json", tmp_path / "long", "--limits", "0.001")
-    assert json.loads(whole.stdout)["runs"][0]["points"] == 49_000
+def test_counting_beside_the_reading_ahead_loses_nothing(tmp_path):
+    (tmp_path / "long").write_bytes(gzip.compress(long_log(90_000)))
+    whole = run("summary", "--json", tmp_path / "long", "--limits", "0.06")
+    assert json.loads(whole.stdout)["runs"][0]["points"] == 90_000

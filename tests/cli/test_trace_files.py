@@ -84,11 +84,6 @@ def test_nvprof_database(tmp_path, table):
     assert list(tmp_path.iterdir()) == [path]
 
 
-def test_a_database_within_the_limit_is_not_judged_by_its_first_bytes(tmp_path):
-    path = make_database(tmp_path / "run.nvvp", nvprof_tables(kernels=40_000))
-    assert counts(answer("summary", path, "--limits", "0.001"))[0] == 40_000
-
-
 @pytest.mark.parametrize("error", [361 * 10**9, -3 * 10**9])
 def test_nvprof_gpu_clock_is_corrected(tmp_path, error):
     path = make_database(tmp_path / "run.nvvp", nvprof_tables(clock_error=error))

@@ -122,7 +122,7 @@ static void add_epoch(State *state, const Line *line, Point *point)
             return;
         run->traits |= TRAIT_POINTS_ARE_EPOCHS;
     }
-    if (point->step == run->last_step || !reading_count_record(launch->reading, line->number))
+    if (point->step == run->last_step || !reading_count_record(launch->reading))
         return;
     double steps = if_positive(point->step - (run->epochs.count   ? run->last_step
                                               : point->epoch == 1 ? 0

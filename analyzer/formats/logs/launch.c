@@ -75,7 +75,7 @@ Event *launch_event(Launch *launch, const Line *line, EventKind kind, double cou
 {
     Run *run = &launch_active(launch)->run;
     Event *event = kind == EVENT_SHARD ? NULL : find_recent_event(run, kind, count);
-    if (event || !reading_count_record(launch->reading, line->number))
+    if (event || !reading_count_record(launch->reading))
         return event;
     event = run_add_event(run, kind, reading_place(launch->reading, line));
     event->wall_s = line_wall_s(line);

@@ -97,7 +97,7 @@ static LineVerdict read_line(Reading *reading, void *state, const Line *line)
     if (!table->sweep.rows.count)
         table->sweep =
             (Sweep){.kind = kind, .printed_average_bytes_per_s = NAN, .place = row.place};
-    if (reading_count_record(reading, line->number))
+    if (reading_count_record(reading))
         *ARRAY_APPEND(&table->sweep.rows) = row;
     return LINE_TAKEN;
 }

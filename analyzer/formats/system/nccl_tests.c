@@ -127,7 +127,7 @@ static void read_rank(Reading *reading, NcclTests *tests, const Line *line, cons
         sweep->place = reading_place(reading, line);
         sweep->printed_average_bytes_per_s = NAN;
     }
-    if (!reading_count_record(reading, line->number) || sweep->rank_lines == INT_MAX)
+    if (!reading_count_record(reading) || sweep->rank_lines == INT_MAX)
         return;
     sweep->rank_lines++;
     sweep->lone_ranks += rank == 0;
@@ -160,7 +160,7 @@ static void read_row(Reading *reading, NcclTests *tests, const Line *line, Row *
     if (figures->algorithm_bytes_per_s >= 1e8)
         tests->prints_milliseconds =
             figures->bytes > 300 * figures->time_s * figures->algorithm_bytes_per_s;
-    if (reading_count_record(reading, line->number))
+    if (reading_count_record(reading))
         *ARRAY_APPEND(&sweep->rows) = *figures;
 }
 

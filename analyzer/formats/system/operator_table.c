@@ -93,7 +93,7 @@ static void read_row(Reading *reading, OperatorReader *reader, const Line *line,
     row.name = reading_keep(reading, line->text + (words->at[0] - words->storage),
                             (size_t)(last - words->at[0]) + strlen(last));
     row.place = reading_place(reading, line);
-    if (reading_count_record(reading, line->number))
+    if (reading_count_record(reading))
         *ARRAY_APPEND(&reader->table.rows) = row;
 }
 

@@ -39,7 +39,7 @@ static LineVerdict read_line(Reading *reading, void *state, const Line *line)
     if (line->is_cut && port.link >= 0 && !strpbrk(line->text, "/>e"))
         return LINE_DAMAGED;
     port.place = reading_place(reading, line);
-    if (port.gpu >= 0 && reading_count_record(reading, line->number))
+    if (port.gpu >= 0 && reading_count_record(reading))
         *ARRAY_APPEND(&reading->evidence->system.nvlinks) = port;
     return LINE_TAKEN;
 }

@@ -1,5 +1,7 @@
 #include "formats/system/tool_output.h"
 
+#include "base/units.h"
+
 void split_row(Words *words, const Line *line, const char *also)
 {
     words->count = 0;
@@ -70,20 +72,27 @@ void add_sample(Reading *reading, const GpuSample *sample)
 {
     if (sample->gpu < 0)
         warn_of_index(reading, sample->place.line);
-    else if (reading_count_record(reading, sample->place.line))
+    else if (reading_count_record(reading))
         *ARRAY_APPEND(&reading->evidence->system.samples) = *sample;
 }
 
 void add_process(Reading *reading, const GpuProcess *process)
 {
-    if (process->gpu >= 0 && reading_count_record(reading, process->place.line))
+    if (process->gpu >= 0 && reading_count_record(reading))
         *ARRAY_APPEND(&reading->evidence->system.processes) = *process;
 }
 
+/* A line holds a whole row of these, so the count of lines does not bound them. */
 void add_pair(Reading *reading, const PairReading *pair)
 {
-    if (reading_count_record(reading, pair->place.line))
+    size_t limit = reading->options->limits.gpu_pairs;
+    if (reading->evidence->system.pairs.count < limit)
         *ARRAY_APPEND(&reading->evidence->system.pairs) = *pair;
+    else
+        fail_limit(
+            reading->error, reading->file, pair->place.line,
+            "more than %s cells in tables of GPU pairs, which is the limit; raise it with --limits",
+            show((double)limit, UNIT_COUNT).text);
 }
 
 void add_sign(Reading *reading, SignKind kind, const Line *line, double value, Bytes text)

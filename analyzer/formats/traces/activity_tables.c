@@ -59,7 +59,7 @@ const char *profile_string(Profile *profile, int64_t id)
 static void add_string(void *context, Database *row)
 {
     Profile *profile = context;
-    if (reading_count_record(profile->reading, 0))
+    if (reading_count_record(profile->reading))
         *number_map_at(&profile->string_ids, database_integer(row, 0)) =
             string_intern_text(&profile->strings, database_bytes(row, 1).data);
 }
@@ -250,7 +250,7 @@ static void add_event_record(void *context, Database *row)
     Profile *profile = context;
     Process *process = NULL;
     const Call *call = call_of_sync(profile, row, &process);
-    if (call && call->kind == CALL_EVENT_RECORD && reading_count_record(profile->reading, 0))
+    if (call && call->kind == CALL_EVENT_RECORD && reading_count_record(profile->reading))
         *ARRAY_APPEND(&process->event_records) =
             (EventRecord){database_integer(row, SYNC_EVENT), call->correlation,
                           (uint32_t)(call - process->trace->calls.items)};

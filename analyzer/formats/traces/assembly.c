@@ -31,7 +31,7 @@ static void count_untimed(Trace *trace, const Op *op)
 
 Op *add_recorded_op(Reading *reading, Trace *trace, const Op *op)
 {
-    if (!reading_count_record(reading, op->line))
+    if (!reading_count_record(reading))
         return NULL;
     if (!is_sound_interval(op->start_ns, op->end_ns)) {
         count_untimed(trace, op);
@@ -45,7 +45,7 @@ Op *add_recorded_op(Reading *reading, Trace *trace, const Op *op)
 Call *add_recorded_call(Reading *reading, Trace *trace, const Call *call)
 {
     if (call->kind == CALL_OTHER || !is_sound_interval(call->start_ns, call->end_ns) ||
-        !reading_count_record(reading, 0))
+        !reading_count_record(reading))
         return NULL;
     Call *added = trace_add_call(trace, call->kind, call->thread, call->start_ns, call->end_ns);
     added->name = call->name;
@@ -55,7 +55,7 @@ Call *add_recorded_call(Reading *reading, Trace *trace, const Call *call)
 
 void add_recorded_span(Reading *reading, Trace *trace, const Span *span)
 {
-    if (is_sound_interval(span->start_ns, span->end_ns) && reading_count_record(reading, 0))
+    if (is_sound_interval(span->start_ns, span->end_ns) && reading_count_record(reading))
         *ARRAY_APPEND(&trace->spans) = *span;
 }
 

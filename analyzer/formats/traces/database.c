@@ -191,6 +191,34 @@ size_t database_scan(Database *database, const char *table, const char *columns,
     return rows;
 }
 
+/* Row by row, since a bare count(*) cannot be stopped, neither at `most` nor in a loop of pages. */
+static size_t count_rows(Database *database, const char *table, size_t most)
+{
+    sqlite3_stmt *statement =
+        prepare(database, xformat("SELECT count(*) FROM (SELECT 1 FROM %s NOT INDEXED LIMIT %zu)",
+                                  table, most + 1));
+    size_t rows = statement && sqlite3_step(statement) == SQLITE_ROW
+                      ? (size_t)sqlite3_column_int64(statement, 0)
+                      : 0;
+    sqlite3_finalize(statement);
+    return rows;
+}
+
+size_t database_count_rows(Source *source, const char *const *tables, size_t most)
+{
+    const char *path = source_plain_path(source);
+    Reading reading = {.file = source_name(source), .error = source_error(source)};
+    Database *database = path ? database_open(&reading, path) : NULL;
+    if (!database)
+        return 0;
+    size_t rows = 0;
+    for (; *tables && rows <= most; tables++)
+        rows += count_rows(database, *tables, most - rows);
+    sqlite3_close(database->connection);
+    free(database);
+    return rows;
+}
+
 int64_t database_integer(Database *row, int column)
 {
     int type = sqlite3_column_type(row->statement, column);

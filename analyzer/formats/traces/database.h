@@ -21,6 +21,8 @@ bool database_has_table(Database *database, const char *table);
  */
 size_t database_scan(Database *database, const char *table, const char *columns,
                      RowHandler *handler, void *context);
+/* The rows of all these tables, whose list NULL ends. It stops once it is past `most`. */
+size_t database_count_rows(Source *source, const char *const *tables, size_t most);
 
 /* -1 for NULL and for what is no number. */
 int64_t database_integer(Database *row, int column);

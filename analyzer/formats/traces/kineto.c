@@ -194,9 +194,18 @@ static void read_file(Reading *reading, Source *source)
     }
 }
 
+/* Every event names its phase. */
+static size_t count_events(Source *preview, size_t most)
+{
+    return census_count_marks(preview, (const char *[]){"\"ph\"", NULL}, most);
+}
+
+static const RecordCounter event_counter = {"events", count_events, .has_small_records = true};
+
 const Format kineto_format = {
     .name = "kineto",
     .description = "PyTorch profiler JSON, and logscope's own recordings",
     .probe_file = probe,
     .read_file = read_file,
+    .counter = &event_counter,
 };

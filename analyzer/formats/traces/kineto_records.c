@@ -73,8 +73,7 @@ static void add_op(KinetoRecords *records, const KinetoEvent *event, OpKind kind
     }
     if (!add_recorded_op(records->reading, trace, &op))
         return;
-    for (size_t i = 0; i < event->accesses.count && reading_count_record(records->reading, 0);
-         i++) {
+    for (size_t i = 0; i < event->accesses.count && reading_count_record(records->reading); i++) {
         *ARRAY_APPEND(&trace->accesses) = event->accesses.items[i];
         ARRAY_LAST(&trace->accesses)->op = (uint32_t)trace->ops.count - 1;
     }
@@ -137,7 +136,7 @@ static void add_operator(KinetoRecords *records, const KinetoEvent *event, Span 
     span->name = name_of(trace, event);
     if (previous && encloses(span, previous)) {
         *previous = *span;
-    } else if (reading_count_record(records->reading, 0)) {
+    } else if (reading_count_record(records->reading)) {
         *ARRAY_APPEND(&trace->spans) = *span;
         *last = (uint32_t)trace->spans.count;
     }
@@ -150,7 +149,7 @@ static void add_span(KinetoRecords *records, const KinetoEvent *event)
     if (!is_sound_interval(span.start_ns, span.end_ns))
         return;
     if ((event->has_shapes || event->has_collective || span.kind == SPAN_ANNOTATION) &&
-        reading_count_record(records->reading, 0))
+        reading_count_record(records->reading))
         details_note(&records->details, records->trace, event, &span);
     if (span.kind == SPAN_OPERATOR) {
         add_operator(records, event, &span);
@@ -163,7 +162,7 @@ static void add_span(KinetoRecords *records, const KinetoEvent *event)
 static void add_sync(KinetoRecords *records, const KinetoEvent *event)
 {
     const int64_t *fields = event->fields;
-    if (reading_count_record(records->reading, 0))
+    if (reading_count_record(records->reading))
         *ARRAY_APPEND(&records->syncs) = (KinetoSync){
             fields[FIELD_CORRELATION], field_or(event, FIELD_DEVICE, FIELD_PID),
             fields[FIELD_STREAM],      fields[FIELD_WAIT_RECORD],

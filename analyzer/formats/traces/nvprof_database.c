@@ -55,7 +55,7 @@ static void add_marker(void *context, Database *row)
     Nvprof *nvprof = context;
     Profile *profile = &nvprof->profile;
     int64_t flags = database_integer(row, FLAGS), time_ns = database_integer(row, TIME);
-    if (flags < 0 || !reading_count_record(profile->reading, 0))
+    if (flags < 0 || !reading_count_record(profile->reading))
         return;
     int64_t *index = number_map_at(&nvprof->range_indexes, database_integer(row, ID));
     if (flags & MARKER_START) {

@@ -36,9 +36,34 @@ static void read_file(Reading *reading, Source *source)
         database_close(database);
 }
 
+/* Only the tables that records are kept from: an export may hold far more samples and metrics. */
+static size_t count_rows(Source *preview, size_t most)
+{
+    static const char *const tables[] = {
+        ACTIVITY_TABLE("CONCURRENT_KERNEL"),
+        ACTIVITY_TABLE("KERNEL"),
+        ACTIVITY_TABLE("GRAPH_TRACE"),
+        ACTIVITY_TABLE("MEMCPY"),
+        ACTIVITY_TABLE("MEMCPY2"),
+        ACTIVITY_TABLE("MEMSET"),
+        ACTIVITY_TABLE("RUNTIME"),
+        ACTIVITY_TABLE("DRIVER"),
+        ACTIVITY_TABLE("CUDA_EVENT"),
+        ACTIVITY_TABLE("MARKER"),
+        "NVTX_EVENTS",
+        "StringTable",
+        "StringIds",
+        NULL,
+    };
+    return database_count_rows(preview, tables, most);
+}
+
+static const RecordCounter row_counter = {"rows", count_rows, .has_small_records = true};
+
 const Format profiler_database_format = {
     .name = "profiler-sqlite",
     .description = "SQLite files of nvprof (.nvprof, .nvvp) and exports of Nsight Systems",
     .probe_file = probe,
     .read_file = read_file,
+    .counter = &row_counter,
 };

@@ -120,7 +120,7 @@ static void add_tally(Reading *reading, Trace *trace, const TableRow *row, Strin
                    .line = (uint32_t)line,
                    .count = row->count,
                    .total_ns = row->duration_ns};
-    if (contains(text, "Unified Memory") || !reading_count_record(reading, line))
+    if (contains(text, "Unified Memory") || !reading_count_record(reading))
         return;
     if (tally.kind == OP_COPY) {
         tally.copy = (uint8_t)copy_kind_named(text);

@@ -13,7 +13,8 @@ typedef struct {
     Trace *trace;
     SpoolLinks links;
     ARRAY(StringId) strings; /* of this chunk */
-    size_t records;
+    Census census;
+    Error *error;
     bool has_ended;
 } Reader;
 
@@ -188,7 +189,8 @@ static bool read_accesses(Reader *reader, Fields *fields)
     LoneAccess lone;
     if (!take(fields, &lone.access, sizeof lone.access))
         return false;
-    for (; take(fields, &lone.address, sizeof lone.address); reader->records++)
+    while (take(fields, &lone.address, sizeof lone.address) &&
+           census_admit(&reader->census, reader->error))
         if (lone.address <= INT64_MAX / 2)
             *ARRAY_APPEND(&reader->links.accesses) = lone;
     return true;
@@ -237,45 +239,66 @@ static bool (*const record_readers[])(Reader *, Fields *) = {
     [SPOOL_END] = read_end,
 };
 
+/* False where what is left of the chunk is no whole record. */
+static bool take_record(Fields *chunk, SpoolRecord *record, Fields *fields)
+{
+    if (!take(chunk, record, sizeof *record) || !record->type || record->bytes > chunk->length)
+        return false;
+    *fields = (Fields){chunk->next, record->bytes};
+    chunk->next += record->bytes;
+    chunk->length -= record->bytes;
+    return true;
+}
+
 /* False where the records do not fill the chunk exactly. One that makes no sense is dropped. */
 static bool read_chunk(Reader *reader, Fields chunk)
 {
     reader->strings.count = 0;
     while (chunk.length) {
         SpoolRecord record;
-        if (!take(&chunk, &record, sizeof record) || !record.type || record.bytes > chunk.length)
+        Fields fields;
+        if (!take_record(&chunk, &record, &fields) || !census_admit(&reader->census, reader->error))
             return false;
-        Fields fields = {chunk.next, record.bytes};
         if (record.type < COUNT_OF(record_readers) && !record_readers[record.type](reader, &fields))
             reader->trace->dropped_records++;
-        chunk.next += record.bytes;
-        chunk.length -= record.bytes;
-        reader->records++;
     }
     return true;
 }
 
-static size_t read_fully(Source *source, void *into, size_t size)
+/* The whole records of a last, partial chunk are given too. */
+static bool next_chunk(Source *source, char memory[SPOOL_CHUNK_BYTES], Fields *records)
 {
-    size_t done = 0;
-    for (size_t got = 1; got && done < size; done += got)
-        got = source_read(source, (char *)into + done, size - done);
-    return done;
+    SpoolChunk chunk;
+    if (source_read(source, (char *)&chunk, sizeof chunk) < sizeof chunk ||
+        chunk.magic != SPOOL_CHUNK_MAGIC || chunk.bytes > SPOOL_CHUNK_BYTES)
+        return false;
+    *records = (Fields){memory, source_read(source, memory, chunk.bytes)};
+    return true;
 }
 
-/* The whole records of a last, partial chunk are kept too. */
-static void read_chunks(Reader *reader, Source *source, Error *error)
+static size_t count_records(Source *preview, size_t most)
 {
-    char *records = xcalloc(SPOOL_CHUNK_BYTES, 1);
-    SpoolChunk chunk;
-    while (!reader->has_ended && read_fully(source, &chunk, sizeof chunk) == sizeof chunk &&
-           chunk.magic == SPOOL_CHUNK_MAGIC && chunk.bytes <= SPOOL_CHUNK_BYTES &&
-           read_chunk(reader, (Fields){records, read_fully(source, records, chunk.bytes)})) {
-        if (!limits_admit_records(source_limits(source), reader->records,
-                                  source_share_taken(source), error, source_name(source), 0))
-            break;
-    }
-    free(records);
+    char *memory = xcalloc(SPOOL_CHUNK_BYTES, 1);
+    size_t count = 0;
+    if (!source_is_rest_of_pipe(preview))
+        source_read(preview, memory, sizeof(SpoolHeader));
+    SpoolRecord record;
+    for (Fields chunk, fields; count <= most && next_chunk(preview, memory, &chunk);)
+        while (take_record(&chunk, &record, &fields))
+            count += record.type == SPOOL_ACCESS ? fields.length / sizeof(uint64_t) : 1;
+    free(memory);
+    return count;
+}
+
+static const RecordCounter record_counter = {"records", count_records, .has_small_records = true};
+
+static void read_chunks(Reader *reader, Source *source)
+{
+    char *memory = xcalloc(SPOOL_CHUNK_BYTES, 1);
+    Fields chunk;
+    while (!reader->has_ended && next_chunk(source, memory, &chunk) && read_chunk(reader, chunk))
+        continue;
+    free(memory);
 }
 
 static void add_note(Recording *recording, char *text)
@@ -307,15 +330,16 @@ bool spool_read(Source *source, Recording *recording, Error *error)
     const char *file = source_name(source);
     *recording = (Recording){.trace = trace_new(file, spool_format.name)};
     SpoolHeader header;
-    if (read_fully(source, &header, sizeof header) < sizeof header ||
+    if (source_read(source, (char *)&header, sizeof header) < sizeof header ||
         !probe((Bytes){header.magic, sizeof header.magic}))
         return fail_at(error, file, 0, "this does not begin as the collector's spools do");
     if (header.version != SPOOL_VERSION)
         return fail_at(error, file, 0,
                        "recorded by a later logscope (spool format %u); this one reads up to %d",
                        header.version, SPOOL_VERSION);
-    Reader reader = {recording, recording->trace};
-    read_chunks(&reader, source, error);
+    Reader reader = {recording, recording->trace, .census = census_new(source, &record_counter),
+                     error};
+    read_chunks(&reader, source);
     free(reader.strings.items);
     recording->trace->is_cut_off = !reader.has_ended;
     recording->trace->has_waits = recording->trace->knows_default_streams = true;

@@ -47,14 +47,14 @@ static bool continues(const Bar *bar, const Draw *draw)
 }
 
 /* The clock is truncated to seconds, so the first draw of each second is the one nearest to it. */
-static bool advance(Bar *bar, Reading *reading, long line, const Draw *draw)
+static bool advance(Bar *bar, Reading *reading, const Draw *draw)
 {
     bar->elapsed_s = fmax(bar->elapsed_s, draw->elapsed_s);
     if (draw->done <= bar->reached.step)
         return false;
     bar->reached = (Tick){draw->done, bar->elapsed_s};
     if ((bar->ticks.count < 2 || bar->elapsed_s > ARRAY_LAST(&bar->ticks)->elapsed_s) &&
-        reading_count_record(reading, line))
+        reading_count_record(reading))
         *ARRAY_APPEND(&bar->ticks) = bar->reached;
     return true;
 }
@@ -74,7 +74,7 @@ static void adopt_those_above(Bars *bars, size_t depth)
 
 static BarId open_bar(Bars *bars, Reading *reading, const Line *line, const Draw *draw)
 {
-    if (!reading_count_record(reading, line->number))
+    if (!reading_count_record(reading))
         return 0;
     while (bars->open_count && bar_at(bars, bars->open[bars->open_count - 1])->parent)
         bars->open_count--;
@@ -85,7 +85,7 @@ static BarId open_bar(Bars *bars, Reading *reading, const Line *line, const Draw
                  .total = draw->total,
                  .starts_at_zero = draw->done == 0,
                  .place = reading_place(reading, line)};
-    advance(bar, reading, line->number, draw);
+    advance(bar, reading, draw);
     return bars->open[bars->open_count++] = bars->all.count;
 }
 
@@ -109,7 +109,7 @@ BarId bars_add(Bars *bars, Reading *reading, const Line *line, const Draw *draw)
         adopt_those_above(bars, depth);
         if (draw->kind == BAR_TRAINING)
             bar->kind = BAR_TRAINING;
-        if (advance(bar, reading, line->number, draw) && !is_interruption)
+        if (advance(bar, reading, draw) && !is_interruption)
             bars->open_count = depth + 1;
         return bars->open[depth];
     }

@@ -105,7 +105,7 @@ static void add_evaluation(Console *console, Reading *reading, const Record *rec
         return;
     if (last && isnan(last->duration_s) && isnan(last->loss))
         run->events.count--; /* it was only announced */
-    else if (!reading_count_record(reading, place.line))
+    else if (!reading_count_record(reading))
         return;
     /* One that the user asked for before training has no epoch. */
     record_add_evaluation(record, run, place)->after_training =

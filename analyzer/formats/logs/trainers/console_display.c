@@ -76,8 +76,7 @@ bool console_read_display(Console *console, Reading *reading, const Line *line)
             console->columns.items[runtime].field = FIELD_EVAL_RUNTIME;
         return true;
     }
-    if (!scan_notebook_progress(line->text, &tick, &total) ||
-        !reading_count_record(reading, line->number))
+    if (!scan_notebook_progress(line->text, &tick, &total) || !reading_count_record(reading))
         return false;
     begin_display(console, reading_place(reading, line), tick, total, line->text);
     return true;

@@ -159,7 +159,7 @@ static void read_run(Table *table, Reading *reading, Place place)
         setup_read_argument(&setup, table->header.cells.items[i], table->row.cells.items[i]);
     trainer_add_last_values(reading, &run, &record);
     setup_apply(&setup, &run);
-    if (reading_count_record(reading, place.line))
+    if (reading_count_record(reading))
         reading_add_run(reading, &run);
     run_free(&run);
 }

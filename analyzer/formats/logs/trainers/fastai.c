@@ -220,7 +220,7 @@ static void add_row(Fit *fit, Reading *reading, const Line *line, const Row *row
 {
     Run *run = &fit->run;
     Point point = point_new(reading_place(reading, line));
-    if (!reading_count_record(reading, line->number))
+    if (!reading_count_record(reading))
         return;
     point.epoch =
         run->points.count ? ARRAY_LAST(&run->points)->epoch + row->values[0] - fit->last_epoch : 1;
@@ -274,7 +274,7 @@ static bool read_row(Fit *fit, Reading *reading, const Line *line, const char *t
 }
 
 /* Each epoch has a training bar and then a validation bar, which starts from nothing again. */
-static void read_batches(Fit *fit, Reading *reading, long line, Tick tick, double total)
+static void read_batches(Fit *fit, Reading *reading, Tick tick, double total)
 {
     EpochBars *bars = &fit->bars;
     Run *run = &fit->run;
@@ -293,7 +293,7 @@ static void read_batches(Fit *fit, Reading *reading, long line, Tick tick, doubl
     bars->reached = tick;
     run->facts.steps_per_epoch = as_read(total);
     tick = (Tick){bars->start.step + tick.step, bars->start.elapsed_s + tick.elapsed_s};
-    if (isnan(tick.elapsed_s) || !reading_count_record(reading, line))
+    if (isnan(tick.elapsed_s) || !reading_count_record(reading))
         return;
     if (!run->ticks.count)
         (void)ARRAY_APPEND(&run->ticks);
@@ -320,7 +320,7 @@ static bool read_progress(Fit *fit, Reading *reading, const Line *line)
     fit->keeps_bars_alone = is_labelled;
     if (is_labelled)
         fit->run.planned_epochs = number_at(strchr(label, '/') + 1);
-    read_batches(fit, reading, line->number, tick, total);
+    read_batches(fit, reading, tick, total);
     return true;
 }
 
@@ -333,7 +333,7 @@ static void read_draw(Fit *fit, Reading *reading, const Line *line, const Draw *
     if (!fit->is_open)
         return;
     if (draw->kind == BAR_TRAINING && draw->total > 0)
-        read_batches(fit, reading, line->number, (Tick){draw->done, draw->elapsed_s}, draw->total);
+        read_batches(fit, reading, (Tick){draw->done, draw->elapsed_s}, draw->total);
     if (draw->kind != BAR_EPOCHS)
         return;
     run->planned_epochs = draw->total;

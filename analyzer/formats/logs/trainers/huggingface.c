@@ -322,7 +322,7 @@ void trainer_add_record(Reading *reading, Run *run, const Record *record, Place 
     }
     if (record_is_summary(record))
         record_set_totals(record, run, place);
-    if (record_is_evaluation(record) && reading_count_record(reading, place.line))
+    if (record_is_evaluation(record) && reading_count_record(reading))
         record_add_evaluation(record, run, place)->after_training = !isnan(run->totals.runtime_s);
 }
 

@@ -155,7 +155,7 @@ static void read_header_start(Console *console, Reading *reading, const Line *li
     if (is_of_same_launch && !(wall_s - value_of(session->setup.header_wall_s) > HEADER_SPREAD_S))
         return;
     Place place = reading_place(reading, line);
-    if (!reading_count_record(reading, line->number) ||
+    if (!reading_count_record(reading) ||
         !reading_admits_launch(reading, console->sessions.count, line->number))
         return;
     setup_begin_header(&console->setup, place, wall_s);
@@ -169,7 +169,7 @@ static void read_checkpoint(Session *session, Reading *reading, const Line *line
     const char *folder = strrchr(text, '-');
     double step = folder && contains(text, "checkpoint-") ? number_at(folder + 1) : (double)NAN;
     if (!isfinite(step) || (run->events.count && ARRAY_LAST(&run->events)->step == step) ||
-        !reading_count_record(reading, line->number))
+        !reading_count_record(reading))
         return;
     Event *event = run_add_event(run, EVENT_CHECKPOINT, reading_place(reading, line));
     event->step = step;
@@ -181,7 +181,7 @@ static void read_evaluation_start(Console *console, Reading *reading, const Line
 {
     Session *session = console_session(console);
     if (!session || console->bars.all.count || !session->printed.points.count ||
-        !reading_count_record(reading, line->number))
+        !reading_count_record(reading))
         return;
     Run *run = &session->printed;
     const Event *last = run->events.count ? ARRAY_LAST(&run->events) : NULL;

@@ -330,7 +330,7 @@ static void add_evaluation(Launch *launch, Reading *reading, const Record *recor
     if (last && last->points_before == run->points.count && !(step > last->step) &&
         isnan(run->totals.runtime_s))
         run->events.count--;
-    else if (!reading_count_record(reading, place.line))
+    else if (!reading_count_record(reading))
         return;
     Event *event = record_add_evaluation(record, run, place);
     event->after_training = !isnan(run->totals.runtime_s);

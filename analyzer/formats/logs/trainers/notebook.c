@@ -168,9 +168,17 @@ static int probe_file(Bytes head)
                : 0;
 }
 
+static size_t count_escaped_lines(Source *preview, size_t most)
+{
+    return census_count_marks(preview, (const char *[]){"\\n", "\\r", NULL}, most);
+}
+
+static const RecordCounter escaped_line_counter = {"lines", count_escaped_lines};
+
 const Format notebook_format = {
     .name = "notebook",
     .description = "a Jupyter notebook with any trainer's output in it",
     .probe_file = probe_file,
     .read_file = read_file,
+    .counter = &escaped_line_counter,
 };

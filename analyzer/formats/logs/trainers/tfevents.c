@@ -158,7 +158,7 @@ static void read_value(EventFile *file, Bytes message, Scalar scalar)
             has_value = read_tensor(file, field.bytes, &scalar.value);
     }
     if (!has_value || !tag.length || meaning_of(tag.data, tag.length).field == FIELD_NONE ||
-        !reading_count_record(file->reading, 0))
+        !reading_count_record(file->reading))
         return;
     scalar.tag = string_intern(&file->tags, tag.data, tag.length);
     *ARRAY_APPEND(&file->scalars) = scalar;
@@ -198,6 +198,27 @@ static bool read_exactly(Source *source, Buffer *into, uint64_t count)
     return true;
 }
 
+static bool is_too_long(const Source *source, uint64_t length)
+{
+    return length > 16 * (uint64_t)source_limits(source)->line_bytes;
+}
+
+/* No checksum is tested, so damage ends the count at worst. */
+static size_t count_records(Source *preview, size_t most)
+{
+    Buffer bytes = {0};
+    size_t count = 0;
+    for (; count <= most && read_exactly(preview, &bytes, FRAME_BYTES); count++) {
+        uint64_t length = little_endian(bytes.data, LENGTH_BYTES);
+        if (is_too_long(preview, length) || !read_exactly(preview, &bytes, length + CRC_BYTES))
+            break;
+    }
+    buffer_free(&bytes);
+    return count;
+}
+
+static const RecordCounter record_counter = {"records", count_records};
+
 static void read_records(EventFile *file, Source *source)
 {
     Reading *reading = file->reading;
@@ -213,7 +234,7 @@ static void read_records(EventFile *file, Source *source)
         uint64_t length = little_endian(bytes.data, LENGTH_BYTES);
         if (!is_intact(bytes.data, LENGTH_BYTES))
             problem = "has a damaged length";
-        else if (length > 16 * (uint64_t)reading->options->limits.line_bytes)
+        else if (is_too_long(source, length))
             problem = "is longer than the limit, which --limits raises";
         else if (!read_exactly(source, &bytes, length + CRC_BYTES))
             problem = "is cut off";
@@ -322,4 +343,5 @@ const Format tfevents_format = {
     .description = "TensorBoard's event files, from the Hugging Face Trainer or any other writer",
     .probe_file = probe_file,
     .read_file = read_file,
+    .counter = &record_counter,
 };

@@ -1,0 +1,156 @@
+"""Weighs the refusal of files that pass a limit, and fails past 1 GiB or 10 seconds."""
+
+import argparse
+import contextlib
+import os
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from measuring import MB, Usage, measure
+
+MOST_BYTES, MOST_SECONDS = 1 << 30, 10
+PAST_THE_LIMIT = 50_000_001
+# Records past these are only counted, so they may repeat, which saves minutes in making them.
+DISTINCT_LOG_RECORDS, BLOCK = 1_100_000, 10_000
+
+Line = Callable[[int], str]
+
+
+def opennmt(n: int) -> str:
+    stamp = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(1_700_000_000 + n))
+    return (
+        f"[{stamp},000 INFO] Step {n}/999999999; acc: 41.{n % 10}; ppl:  9.{n % 7}; xent: 2.3; "
+        f"lr: 0.00056; sents:   56{n % 800:03}; bsz: 2776/2964/282; {10500 + n * n % 307}/11800 "
+        f"tok/s; {n:6} sec;\n"
+    )
+
+
+def trainer(n: int) -> str:
+    loss = 2 + n * n % 997 / 1000
+    return f"{{'loss': {loss}, 'grad_norm': 1.2, 'learning_rate': 5e-05, 'epoch': {n / 1e5}}}\n"
+
+
+def bar(n: int) -> str:
+    clock = f"{n // 3600}:{n // 60 % 60:02}:{n % 60:02}"
+    return f" 10%|#    | {n}/99999999 [{clock}<04:40,  1.00it/s, loss={2 + n * n % 97 / 100:.2f}]\r"
+
+
+def monitor(n: int) -> str:
+    return f"{n % 8} {100 + n * n % 199} {n * n % 97} 3\n"
+
+
+def kernel(n: int) -> str:
+    return (
+        f'{{"ph": "X", "cat": "kernel", "name": "gemm", "ts": {10 * n}, "dur": 5, '
+        f'"args": {{"device": 0, "stream": 7}}}},\n'
+    )
+
+
+KINDS: dict[str, tuple[str, Line]] = {
+    "OpenNMT-py log": ("", opennmt),
+    "Trainer console": ("", trainer),
+    "tqdm bar": ("", bar),
+    "nvidia-smi dmon": ("# gpu pwr sm mem\n", monitor),
+    "PyTorch trace": ('{"traceEvents": [\n', kernel),
+}
+
+
+def blocks(head: str, line: Line) -> Iterator[bytes]:
+    block = head.encode()
+    yield block
+    for first in range(0, PAST_THE_LIMIT - 1, BLOCK):
+        if first < DISTINCT_LOG_RECORDS:
+            block = "".join(map(line, range(first + 1, first + BLOCK + 1))).encode()
+        yield block
+    yield line(1).encode()
+
+
+def packed(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    last = member = b""
+    for piece in pieces:
+        if piece is not last:
+            packer = zlib.compressobj(wbits=31)
+            last, member = piece, packer.compress(piece) + packer.flush()
+        yield member
+
+
+def write(path: Path, pieces: Iterable[bytes]) -> Path:
+    with path.open("wb") as file:
+        file.writelines(pieces)
+    return path
+
+
+def write_database(path: Path) -> Path:
+    path.unlink()
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        database.executescript(f"""
+            PRAGMA journal_mode = OFF;
+            CREATE TABLE StringIds AS SELECT 1 AS id, 'gemm' AS value;
+            CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL AS
+            WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers
+                                          LIMIT {PAST_THE_LIMIT - 1})
+            SELECT 10000 * n AS start, 10000 * n + 5000 AS end, 0 AS deviceId, 7 AS streamId,
+                   n AS correlationId, 1 AS demangledName FROM numbers;""")
+    return path
+
+
+class Table:
+    def __init__(self, program: Path) -> None:
+        self.summary = [str(program), "summary"]
+        self.misses = 0
+        print("| Input | Bytes, GB | Wall, s | Peak memory, MB |\n|---|---|---|---|")
+
+    def add(self, name: str, path: Path, cause: str, is_piped: bool = False) -> None:
+        os.sync()  # or writing the input out would compete with reading it
+        if is_piped:
+            with subprocess.Popen(["cat", path], stdout=subprocess.PIPE) as cat:
+                usage = measure([*self.summary, "-"], status=2, stdin=cat.stdout)
+        else:
+            usage = measure([*self.summary, str(path)], status=2)
+        if cause not in usage.errors:
+            sys.exit(f"{name} was refused for another cause: {usage.errors}")
+        self.report(name, path.stat().st_size, usage)
+
+    def report(self, name: str, size: int, usage: Usage) -> None:
+        self.misses += usage.wall_s > MOST_SECONDS or usage.peak_bytes > MOST_BYTES
+        print(
+            f"| {name} | {size / 1e9:.3g} | {usage.wall_s:.2f} | {usage.peak_bytes / MB:.0f} |",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    table = Table(parser.parse_args().build / "logscope")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "input")
+        table.add("A 3 GB line, gzip", write(path, packed([b"x" * 10 * MB] * 300)), "line is long")
+        table.add("Nesting", write(path, [b'{"log_history": ', b"[" * 10 * MB]), "nested deeper")
+        with write(path, [opennmt(1).encode()]).open("r+") as file:
+            file.truncate(65 * 10**9)
+        table.add("A log of 65 GB", path, "more than 64")
+        chatter = b"".join(b"Empty line exists in corpus_1#%d.\n" % n for n in range(250_000))
+        pieces = [opennmt(1).encode(), *[chatter] * 7000]
+        table.add("A log of 68 GB, gzip", write(path, packed(pieces)), "more than 64")
+        for name, (head, line) in KINDS.items():
+            write(path, blocks(head, line))
+            table.add(name, path, "more than 50,000,000")
+            with path.open("ab") as file:
+                # A pipe's count misses the block that its reader has in hand.
+                file.write(line(1).encode() * 10 * BLOCK)
+            table.add(f"{name}, piped", path, "the limit", is_piped=True)
+            table.add(f"{name}, gzip", write(path, packed(blocks(head, line))), "50,000,000")
+        table.add("Nsight SQLite", write_database(path), "more than 50,000,000")
+    if table.misses:
+        sys.exit(f"{table.misses} refusals took more than 1 GiB or {MOST_SECONDS} s")
+
+
+if __name__ == "__main__":
+    main()
