@@ -1,8 +1,11 @@
 /* Lets the rest of a pipe be read twice, by way of a temporary file. */
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "input/stream.h"
 #include "input/temporary.h"
+
+enum { CACHED_BYTES = 64 << 20 };
 
 typedef struct {
     Stream stream;
@@ -49,6 +52,9 @@ size_t stream_keep_next(Stream *kept, char *into, size_t capacity)
         self->descriptor = temporary_open(NULL);
     if (self->descriptor < 0 || !temporary_append(self->descriptor, (Bytes){into, count}))
         return temporary_fail(status->error, status->name);
+    /* The page cache counts against a job's memory, so what has reached the disk leaves it. */
+    if ((self->kept + count) / CACHED_BYTES > self->kept / CACHED_BYTES)
+        posix_fadvise(self->descriptor, 0, 0, POSIX_FADV_DONTNEED);
     self->kept += count;
     return count;
 }

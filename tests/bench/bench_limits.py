@@ -1,4 +1,4 @@
-"""Weighs the refusal of files that pass a limit, and fails past 1 GiB or 10 seconds."""
+"""Weighs files below the limits at two sizes, and the refusal of those past them."""
 
 import argparse
 import contextlib
@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from measuring import MB, Usage, measure
+from measuring import MB, Usage, measure, quickest
 
 MOST_BYTES, MOST_SECONDS = 1 << 30, 10
 PAST_THE_LIMIT = 50_000_001
@@ -22,8 +22,8 @@ DISTINCT_LOG_RECORDS, BLOCK = 1_100_000, 10_000
 Line = Callable[[int], str]
 
 
-def opennmt(n: int) -> str:
-    stamp = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(1_700_000_000 + n))
+def opennmt(n: int, launch: int = 0) -> str:
+    stamp = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(1_700_000_000 + 3600 * launch + n))
     return (
         f"[{stamp},000 INFO] Step {n}/999999999; acc: 41.{n % 10}; ppl:  9.{n % 7}; xent: 2.3; "
         f"lr: 0.00056; sents:   56{n % 800:03}; bsz: 2776/2964/282; {10500 + n * n % 307}/11800 "
@@ -61,14 +61,14 @@ KINDS: dict[str, tuple[str, Line]] = {
 }
 
 
-def blocks(head: str, line: Line) -> Iterator[bytes]:
+def blocks(head: str, line: Line, count: int = PAST_THE_LIMIT) -> Iterator[bytes]:
     block = head.encode()
     yield block
-    for first in range(0, PAST_THE_LIMIT - 1, BLOCK):
+    for first in range(0, count - count % BLOCK, BLOCK):
         if first < DISTINCT_LOG_RECORDS:
             block = "".join(map(line, range(first + 1, first + BLOCK + 1))).encode()
         yield block
-    yield line(1).encode()
+    yield line(1).encode() * (count % BLOCK)
 
 
 def packed(pieces: Iterable[bytes]) -> Iterator[bytes]:
@@ -86,7 +86,7 @@ def write(path: Path, pieces: Iterable[bytes]) -> Path:
     return path
 
 
-def write_database(path: Path) -> Path:
+def write_database(path: Path, rows: int = PAST_THE_LIMIT) -> Path:
     path.unlink()
     with contextlib.closing(sqlite3.connect(path)) as database:
         database.executescript(f"""
@@ -94,7 +94,7 @@ def write_database(path: Path) -> Path:
             CREATE TABLE StringIds AS SELECT 1 AS id, 'gemm' AS value;
             CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL AS
             WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers
-                                          LIMIT {PAST_THE_LIMIT - 1})
+                                          LIMIT {rows - 1})
             SELECT 10000 * n AS start, 10000 * n + 5000 AS end, 0 AS deviceId, 7 AS streamId,
                    n AS correlationId, 1 AS demangledName FROM numbers;""")
     return path
@@ -108,6 +108,8 @@ class Table:
 
     def add(self, name: str, path: Path, cause: str, is_piped: bool = False) -> None:
         os.sync()  # or writing the input out would compete with reading it
+        if path.stat().st_blocks * 512 >= path.stat().st_size:
+            subprocess.run(["cat", path], stdout=subprocess.DEVNULL, check=True)  # into the cache
         if is_piped:
             with subprocess.Popen(["cat", path], stdout=subprocess.PIPE) as cat:
                 usage = measure([*self.summary, "-"], status=2, stdin=cat.stdout)
@@ -125,29 +127,62 @@ class Table:
         )
 
 
+def show_growth(program: Path, path: Path) -> None:
+    print("| Input | CPU s at 100,000 records | at 1,000,000 | MB at 100,000 | at 1,000,000 |")
+    print("|---|---|---|---|---|")
+    for name in [*KINDS, "Nsight SQLite"]:
+        runs = []
+        for count in (100_000, 1_000_000):
+            if name in KINDS:
+                write(path, blocks(*KINDS[name], count))
+            else:
+                write_database(path, count)
+            runs.append(quickest([str(program), "summary", "--json", str(path)], 3))
+        cells = [f"{run.cpu_s:.2f}" for run in runs] + [
+            f"{run.peak_bytes / MB:.0f}" for run in runs
+        ]
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    print()
+
+
+def pass_the_other_limits(table: Table, path: Path) -> None:
+    record = opennmt(1).encode()
+    table.add("A 3 GB line, gzip", write(path, packed([b"x" * 10 * MB] * 300)), "line is long")
+    table.add("Nesting", write(path, [b'{"log_history": ', b"[" * 10 * MB]), "nested deeper")
+    table.add("Values", write(path, [b'{"log_history": [', *[b"0," * MB] * 9]), "more values")
+    launches = (opennmt(n, launch).encode() for launch in range(11_000) for n in range(1, 50))
+    table.add("Launches", write(path, launches), "launches")
+    matrix = b"\tGPU0\tGPU1\nGPU0\t X \tNV4\nGPU1\tNV4\t X \n"
+    table.add("GPU pairs", write(path, [matrix * 1000] * 1001), "GPU pairs")
+    chatter = b"".join(b"Empty line exists in corpus_1#%d.\n" % n for n in range(250_000))
+    table.add("Unknown lines", write(path, [chatter] * 9), "none of the first")
+    table.add("A 68 GB log, gzip", write(path, packed([record, *[chatter] * 7000])), "more than 64")
+    with write(path, [record]).open("r+") as file:
+        file.truncate(65 * 10**9)
+    table.add("A 65 GB log", path, "more than 64")
+
+
+def pass_the_limit_on_records(table: Table, path: Path) -> None:
+    for name, (head, line) in KINDS.items():
+        table.add(name, write(path, blocks(head, line)), "more than 50,000,000")
+        with path.open("ab") as file:
+            # A pipe's count misses the block that its reader has in hand.
+            file.write(line(1).encode() * 10 * BLOCK)
+        table.add(f"{name}, piped", path, "the limit", is_piped=True)
+        table.add(f"{name}, gzip", write(path, packed(blocks(head, line))), "more than 50,000,000")
+    table.add("Nsight SQLite", write_database(path), "more than 50,000,000")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
-    table = Table(parser.parse_args().build / "logscope")
+    program = parser.parse_args().build / "logscope"
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "input")
-        table.add("A 3 GB line, gzip", write(path, packed([b"x" * 10 * MB] * 300)), "line is long")
-        table.add("Nesting", write(path, [b'{"log_history": ', b"[" * 10 * MB]), "nested deeper")
-        with write(path, [opennmt(1).encode()]).open("r+") as file:
-            file.truncate(65 * 10**9)
-        table.add("A log of 65 GB", path, "more than 64")
-        chatter = b"".join(b"Empty line exists in corpus_1#%d.\n" % n for n in range(250_000))
-        pieces = [opennmt(1).encode(), *[chatter] * 7000]
-        table.add("A log of 68 GB, gzip", write(path, packed(pieces)), "more than 64")
-        for name, (head, line) in KINDS.items():
-            write(path, blocks(head, line))
-            table.add(name, path, "more than 50,000,000")
-            with path.open("ab") as file:
-                # A pipe's count misses the block that its reader has in hand.
-                file.write(line(1).encode() * 10 * BLOCK)
-            table.add(f"{name}, piped", path, "the limit", is_piped=True)
-            table.add(f"{name}, gzip", write(path, packed(blocks(head, line))), "50,000,000")
-        table.add("Nsight SQLite", write_database(path), "more than 50,000,000")
+        show_growth(program, path)
+        table = Table(program)
+        pass_the_other_limits(table, path)
+        pass_the_limit_on_records(table, path)
     if table.misses:
         sys.exit(f"{table.misses} refusals took more than 1 GiB or {MOST_SECONDS} s")
 
