@@ -6,7 +6,7 @@
 #include "base/units.h"
 
 /* Counting a pipe takes room on disk, which small records are worth only in greater numbers. */
-enum { SMALL_RECORDS_TO_ONE = 4 };
+enum { SMALL_RECORDS_TO_ONE = 6 };
 /* A scan keeps the end of each block before the next, for a mark that lies across the two. */
 enum { BLOCK_BYTES = 128 * 1024, CARRIED_BYTES = 3 };
 enum { LONG_LINE_BYTES = 512 };
