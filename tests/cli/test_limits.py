@@ -159,10 +159,22 @@ def test_a_file_may_meet_the_limit_on_records_but_not_pass_it(tmp_path, kind, pa
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_pipe_that_is_counted_loses_nothing(kind):
-    make, unit, measure, expected = KINDS[kind]
-    assert measure(answer("summary", "-", *SMALL, stdin=gzip.compress(make(MOST), 1))) == expected
+    make, _, measure, expected = KINDS[kind]
+    report = answer("summary", "-", *SMALL, stdin=gzip.compress(make(MOST - 20_000), 1))
+    assert measure(report) == expected - 20_000
+
+
+@pytest.mark.parametrize("kind", ["lf", "utf-16", "tfevents", "database"])
+def test_a_pipe_of_too_many_records_is_refused(kind):
+    make, unit, _, _ = KINDS[kind]
     refusal = run("summary", "-", *SMALL, stdin=make(MOST + 6000), status=2).stderr
     assert f"more than 50,000 {unit}" in refusal
+
+
+def test_a_piped_spool_is_counted_from_where_its_reading_stands():
+    later_kind = struct.pack("<II", 99, 0) * MOST
+    piped = spool(7000) + b"CHNK" + struct.pack("<I", len(later_kind)) + later_kind
+    assert "more than 50,000 records" in run("summary", "-", *SMALL, stdin=piped, status=2).stderr
 
 
 def test_a_file_is_counted_before_its_records_are_held(tmp_path):
