@@ -7,6 +7,7 @@
 #include "cli/stated_run.h"
 #include "findings/logs/run_rules.h"
 #include "report/sections/run.h"
+#include "report/sections/trace.h"
 
 typedef struct {
     const char *runs, *fail_below;
@@ -78,7 +79,8 @@ static bool load_job(Invocation *invocation, size_t position, const char *wanted
     else
         paths = split_at_commas(operand, &invocation->arena);
     bool is_loaded = job_load(invocation, paths.items, paths.count,
-                              stated_facts(invocation, position), wanted_run, job, report);
+                              stated_facts(invocation, position), wanted_run, job, report) &&
+                     require_one_job(report, trace_set_profile(job->traces), &invocation->error);
     free(paths.items);
     if (is_loaded && job->launches.count > 1 && !wanted_run && invocation->operands.count > 1)
         report_assume(report, "of the %zu runs in %s, the longest, run %td (--run picks another).",

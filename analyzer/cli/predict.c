@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/job.h"
 #include "report/sections/prediction.h"
+#include "report/sections/trace.h"
 
 #define MOST_GPUS 1e6
 #define MOST_PARAMS 1e15
@@ -36,7 +37,8 @@ static bool load_one_gpu(Invocation *invocation, Job *job, Report *report)
         return true;
     }
     if (!job_load(invocation, invocation->operands.items, invocation->operands.count, measured,
-                  NULL, job, report))
+                  NULL, job, report) ||
+        !require_one_job(report, trace_set_profile(job->traces), &invocation->error))
         return false;
     double gpus = job->run ? value_of(job->run->facts.gpus) : (double)NAN;
     if (job->evidence.trace_count) {

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "cli/replay_gpu.h"
 #include "findings/traces/trace_findings.h"
+#include "report/sections/trace.h"
 
 #define STEPS_ON_GPU 5
 
@@ -55,7 +56,8 @@ static bool load_traces(Session *session, TraceSet *set, Evidence *evidence)
                 "holds no GPU trace. Try logscope summary on it, or record one: logscope record -o "
                 "trace -- <your command>");
     free(paths.items);
-    return !failed(&invocation->error);
+    return !failed(&invocation->error) &&
+           require_one_job(session->report, trace_set_profile(set), &invocation->error);
 }
 
 /* The GPU's tables are built first, but belong after the step times. */

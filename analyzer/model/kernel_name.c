@@ -257,3 +257,18 @@ bool kernel_communicates(const char *recorded)
     free(name);
     return communicates;
 }
+
+bool kernel_is_pytorch(const char *recorded)
+{
+    return contains(recorded, "at::native") || contains(recorded, "N2at6native");
+}
+
+bool kernel_shows_training(const char *recorded)
+{
+    static const char *const signs[] = {"backward", "bwd",          "grad",      "adam",
+                                        "sgd",      "multi_tensor", "optimizer", "loss"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (strcasestr(recorded, signs[i]))
+            return true;
+    return false;
+}

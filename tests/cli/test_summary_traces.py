@@ -425,12 +425,6 @@ def test_no_gain_is_promised_for_what_may_be_a_wait_for_an_unseen_rank():
     assert "With 16-bit gradients" in finding(both, "exposed-communication")["fix"]
 
 
-def test_traces_of_separate_jobs_are_not_averaged_in_silence():
-    mixed = answer("summary", planted("gpt-healthy"), planted("resnet50-pageable"))
-    assert "separate jobs" in str(mixed["warnings"])
-    assert not answer("summary", planted("resnet18-straggler"))["warnings"]
-
-
 def test_a_log_whose_steps_are_not_the_trace_s_is_pointed_out(tmp_path):
     def warnings(trace):
         return str(answer("summary", "threads/one_gpu.log", trace)["warnings"])

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "analysis/traces/waiting.h"
+#include "model/kernel_name.h"
 
 /* A process often opens GPUs that it never trains on, and leaves a few memsets there. */
 static const double LEAST_WORKING_SHARE = 0.01;
@@ -103,6 +104,31 @@ static double median_launch_delay(const JobProfile *job)
     return median;
 }
 
+static bool are_unlike(double one, double other)
+{
+    const double most_ratio = 1.25;
+    return fmax(one, other) > most_ratio * fmin(one, other);
+}
+
+/* Stated ranks and shared collectives outweigh any difference between steps. */
+static bool are_of_separate_jobs(const JobProfile *job, const RankProfile *a, const RankProfile *b)
+{
+    if (a->world_size > 0 && b->world_size > 0)
+        return a->world_size != b->world_size;
+    if ((a->rank >= 0 && b->rank >= 0) || (a->participant.is_aligned && b->participant.is_aligned))
+        return false;
+    return job->steps > 1 && are_unlike(total_time(&a->mean), total_time(&b->mean));
+}
+
+static const RankProfile *find_outsider(const JobProfile *job)
+{
+    for (size_t i = 1; i < job->working.count; i++)
+        if (job->working.items[i]->file != job->working.items[0]->file &&
+            are_of_separate_jobs(job, job->working.items[0], job->working.items[i]))
+            return job->working.items[i];
+    return NULL;
+}
+
 void job_profile_finish(JobProfile *job)
 {
     if (job->ranks.count)
@@ -123,6 +149,9 @@ void job_profile_finish(JobProfile *job)
     job->launch_delay_ns = median_launch_delay(job);
     job->straggler = find_straggler(job, blame_ns);
     free(blame_ns);
+    job->outsider = find_outsider(job);
+    if (job->outsider)
+        job->median_step_ns = job->step_ns.mean = NAN;
 }
 
 void job_profile_free(JobProfile *job)
@@ -191,13 +220,7 @@ double bus_bandwidth_of(const CollectiveTotal *total)
            (total->transfer_ns / 1e9);
 }
 
-static bool are_unlike(double one, double other)
-{
-    const double most_ratio = 1.25;
-    return fmax(one, other) > most_ratio * fmin(one, other);
-}
-
-bool mixes_jobs(const JobProfile *job)
+bool has_unlike_steps(const JobProfile *job)
 {
     for (size_t i = 1; i < job->working.count && job->steps > 1; i++) {
         const RankProfile *first = job->working.items[0], *rank = job->working.items[i];
@@ -208,4 +231,31 @@ bool mixes_jobs(const JobProfile *job)
             return true;
     }
     return false;
+}
+
+bool has_unlinked_files(const JobProfile *job)
+{
+    bool has_several = false;
+    for (size_t i = 0; i < job->working.count; i++) {
+        const RankProfile *rank = job->working.items[i];
+        if (rank->rank >= 0 || rank->whole.comm_ns > 0)
+            return false;
+        has_several |= rank->file != job->working.items[0]->file;
+    }
+    return has_several;
+}
+
+bool steps_may_be_layers(const JobProfile *job)
+{
+    enum { LEAST_KERNELS_A_LAYER = 4 };
+    if (job->step_source != STEPS_REPEATING || job->mean.kernels < LEAST_KERNELS_A_LAYER)
+        return false;
+    bool is_pytorch = false;
+    for (size_t i = 0; i < job->work.rows.count; i++) {
+        const char *name = job->work.rows.items[i].name;
+        if (kernel_shows_training(name))
+            return false;
+        is_pytorch |= kernel_is_pytorch(name);
+    }
+    return is_pytorch;
 }

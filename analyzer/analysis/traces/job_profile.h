@@ -50,6 +50,8 @@ typedef struct {
     Breakdown mean; /* of one GPU in one step, or in the whole timeline where there are no steps */
     ARRAY(CollectiveTotal) collectives; /* costliest first */
     Straggler straggler;
+    const RankProfile
+        *outsider; /* of another job than the first working rank; then no mean holds */
 } JobProfile;
 
 void job_profile_finish(JobProfile *job);
@@ -69,8 +71,14 @@ static inline bool lacks_partners(const JobProfile *job)
     return 2 * job->gpus <= (size_t)job->world_size;
 }
 
-/* Whether its processes' steps are too unlike to belong to one job. */
-bool mixes_jobs(const JobProfile *job);
+/* Whether its processes' steps differ more than those of one job usually do. */
+bool has_unlike_steps(const JobProfile *job);
+/* Whether it has several files, and neither a rank nor a collective to show that they belong
+ * together. */
+bool has_unlinked_files(const JobProfile *job);
+
+/* Whether steps found by repetition are PyTorch's work, yet show no backward pass or optimizer. */
+bool steps_may_be_layers(const JobProfile *job);
 
 /* Fills only what the pace lacks. */
 void fill_pace_from_profile(Pace *pace, const JobProfile *job);

@@ -82,6 +82,8 @@ const char *thin_evidence_of(const JobProfile *job)
 {
     if (!job->working.count)
         return "has no timeline";
+    if (job->outsider)
+        return "is of several jobs";
     if (serialised_rank(job))
         return "was taken with metrics, which runs kernels one at a time";
     if (only_communicates(job))
@@ -181,10 +183,10 @@ const Finding *find_in_traces(TraceSet *set, const Facts *facts, const Machine *
     const JobProfile *job = trace_set_profile(set);
     Findings own = {0}; /* apart from what logs and other jobs have raised */
     add_clearest_hazard(set, &own);
-    if (job->working.count)
-        find_in_timelines(job, &own);
-    else
+    if (!job->working.count)
         find_in_tallies(&job->tallies, &own);
+    else if (!job->outsider)
+        find_in_timelines(job, &own);
     size_t kept = 0;
     const Trace *const *traces = trace_set_traces(set, &kept);
     if (!thin_evidence_of(job))

@@ -53,19 +53,21 @@ static void add_totals(Node *trace, const JobProfile *job)
 {
     static const char *const sources[] = {NULL, "profiler", "annotation", "repetition"};
     const WorkCounts *counts = &job->counts;
-    bool has_steps = job->steps > 0;
+    bool has_steps = job->steps > 0, is_one_job = !job->outsider;
     add_number(trace, "devices", "GPUs",
                as_read(isnan(job->busy_ns) ? NAN : (double)job->ranks.count), UNIT_COUNT);
     add_text(trace, "gpu", "model",
-             job->working.count && *job->working.items[0]->gpu_name
+             is_one_job && job->working.count && *job->working.items[0]->gpu_name
                  ? job->working.items[0]->gpu_name
                  : NULL);
-    add_number(trace, "world_size", job->gpus < (size_t)job->world_size ? "ranks in the job" : NULL,
+    add_number(trace, "world_size",
+               is_one_job && job->gpus < (size_t)job->world_size ? "ranks in the job" : NULL,
                as_read(job->world_size > 0 ? (double)job->world_size : NAN), UNIT_COUNT);
-    add_text(trace, NULL, "steps", has_steps ? describe_steps(trace->report, job) : NULL);
+    add_text(trace, NULL, "steps",
+             has_steps && is_one_job ? describe_steps(trace->report, job) : NULL);
     add_number(trace, "steps", NULL, derived((double)job->steps), UNIT_COUNT);
     add_text(trace, "step_source", NULL, sources[job->step_source]);
-    add_time(trace, "step_time_s", "step time", job->median_step_ns);
+    add_time(trace, "step_time_s", is_one_job ? "step time" : NULL, job->median_step_ns);
     add_time(trace, "mean_step_s", NULL, job->step_ns.mean);
     add_count(trace, "kernels", "kernels", counts->kernels);
     add_count(trace, "nccl_kernels", has_steps ? NULL : "of them NCCL's", counts->nccl_kernels);
@@ -177,22 +179,62 @@ const char *shortened_name(Report *report, const char *name)
     return strlen(name) <= WIDTH ? name : report_format(report, "%.*s...", WIDTH - 3, name);
 }
 
+static void warn_of_doubts(Report *report, const JobProfile *job)
+{
+    if (job->ranks_repeat)
+        report_warn(report, "Some ranks appear in more than one file. Those were taken as later "
+                            "recordings of one job; if they are other jobs, use compare.");
+    else if (has_unlike_steps(job))
+        report_warn(report, "These traces were taken as the ranks of one job, but their steps are "
+                            "unlike. If they are separate jobs, use compare.");
+    else if (has_unlinked_files(job))
+        report_warn(report,
+                    "These traces were taken as the ranks of one job, though they name no ranks "
+                    "and hold no collectives. If they are separate jobs, use compare.");
+    if (steps_may_be_layers(job))
+        report_warn(report,
+                    "No backward pass or optimizer shows in what repeats, so these steps may be "
+                    "the layers of one forward pass. Shares of time hold either way. To be sure, "
+                    "mark each step with profiler.step() or an NVTX range.");
+}
+
 void add_trace_summary(Report *report, const JobProfile *job)
 {
     Node *trace = add_object(report->body, "trace", "");
     add_totals(trace, job);
+    if (job->outsider) {
+        add_trace_ranks(trace, job);
+        return;
+    }
     if (job->working.count)
         add_breakdown(trace, job);
     add_straggler(trace, job);
     add_trace_ranks(trace, job);
     add_collectives(trace, job);
     add_top_kernels(trace, job);
-    if (job->ranks_repeat)
-        report_warn(report, "Some ranks appear in more than one file. Those were taken as later "
-                            "recordings of one job; if they are other jobs, use compare.");
-    else if (mixes_jobs(job))
-        report_warn(report, "These traces were taken as the ranks of one job, but their steps are "
-                            "unlike. If they are separate jobs, use compare.");
+    warn_of_doubts(report, job);
+}
+
+static const char *describe_separate_jobs(Report *report, const JobProfile *job)
+{
+    const RankProfile *one = job->working.items[0], *other = job->outsider;
+    if (one->world_size > 0 && other->world_size > 0)
+        return report_format(report, "%s is from a job of %d rank%s and %s from one of %d",
+                             one->file, one->world_size, plural(one->world_size), other->file,
+                             other->world_size);
+    return report_format(report,
+                         "a step takes %s in %s and %s in %s, and no collective links the two",
+                         show(total_time(&one->mean) / 1e9, UNIT_SECONDS).text, one->file,
+                         show(total_time(&other->mean) / 1e9, UNIT_SECONDS).text, other->file);
+}
+
+bool require_one_job(Report *report, const JobProfile *job, Error *error)
+{
+    if (job->outsider)
+        return fail(error, "these traces are not of one job: %s; name one job's files",
+                    describe_separate_jobs(report, job));
+    warn_of_doubts(report, job);
+    return true;
 }
 
 static void answer_without_timeline(Report *report, const JobProfile *job, const Finding *first)
@@ -226,9 +268,16 @@ static void answer_for_benchmark(Report *report, const CollectiveTotal *top)
 void answer_for_traces(Report *report, const JobProfile *job, const Finding *first,
                        const char *thin, bool speaks_alone)
 {
-
     if (!job->working.count) {
         answer_without_timeline(report, job, first);
+        return;
+    }
+    if (job->outsider) {
+        report_answer(report, "These traces are not of one job: %s.",
+                      describe_separate_jobs(report, job));
+        report_answer(
+            report,
+            "Give summary one job at a time, or set them side by side with logscope compare.");
         return;
     }
     if (first && first->severity == SEVERITY_PROBLEM) {
