@@ -107,12 +107,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("--rounds", type=int, default=8, help="turns that each process takes")
+    parser.add_argument("--hazards", action="store_true", help="time only record --hazards")
     options = parser.parse_args()
     build = options.build.resolve()
     if reason := reason_to_skip(build):
         print(f"bench_record: skipped, since {reason}")
         return
     tools = find_tools(build)
+    if options.hazards:
+        *record, end_of_options = tools[OURS].before
+        tools = {ALONE: tools[ALONE], "--hazards": Tool([*record, "--hazards", end_of_options], [])}
+        report("Launch-bound", measure(tools, LAUNCH_BOUND, options.rounds))
+        report("GPU-bound", measure(tools, GPU_BOUND, options.rounds))
+        return
     added = report("Launch-bound", measure(tools, LAUNCH_BOUND, options.rounds))
     if NSYS in added:
         print(f"\nlogscope adds {added[OURS] / added[NSYS]:.2f} of what {NSYS} does (aim: 0.7).")
