@@ -78,6 +78,12 @@ static void fuzz_content(Bytes input)
     run_commands("", input);
 }
 
+/* Limits so low that a seed is counted through, and often passes one. */
+static void fuzz_limits(Bytes input)
+{
+    run_commands("--limits=0.00001", input);
+}
+
 static void fuzz_json(Bytes input)
 {
     Arena arena = {0};
@@ -142,6 +148,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         const char *name;
         void (*run)(Bytes input);
     } targets[] = {{"content", fuzz_content},
+                   {"limits", fuzz_limits},
                    {"json", fuzz_json},
                    {"values", fuzz_values},
                    {"plan", fuzz_plan}};

@@ -6,11 +6,14 @@ import gzip
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import sys
+import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -20,6 +23,7 @@ DATABASE_BYTES = 300_000
 # Readers that share their helpers share a target, in which each of them reads every input.
 TARGETS = {
     "content": "content",
+    "limits": "limits",
     "json": "json",
     "values": "values",
     "plan": "plan",
@@ -68,11 +72,18 @@ def seeds_of(data: bytes) -> Iterator[bytes]:
         yield data[: SEED_BYTES // 2] + data[-SEED_BYTES // 2 :]
 
 
+def database_from(script: Path) -> bytes:
+    with tempfile.NamedTemporaryFile() as file, closing(sqlite3.connect(file.name)) as database:
+        database.executescript("PRAGMA page_size = 512;" + script.read_text())
+        return file.read()
+
+
 def write_seeds(folders: list[Path], into: Path) -> None:
     files = sorted(path for folder in folders for path in folder.rglob("*") if path.is_file())
     seeds = [seed for path in files for seed in seeds_of(path.read_bytes())]
     text = (ROOT / "fixtures/threads/two_gpu.log").read_text()
     seeds += [gzip.compress(text.encode(), mtime=0), text.encode("utf-16")]
+    seeds += map(database_from, sorted(Path(__file__).parent.glob("*.sql")))
     for number, seed in enumerate(seeds):
         folder = into / ("sqlite" if seed.startswith(b"SQLite") else "text")
         folder.mkdir(parents=True, exist_ok=True)
@@ -82,9 +93,8 @@ def write_seeds(folders: list[Path], into: Path) -> None:
 def fuzz(name: str, options: argparse.Namespace) -> bool:
     work = options.build / "fuzz-work"
     (work / name).mkdir(exist_ok=True)
-    (work / "seeds/sqlite").mkdir(exist_ok=True)
-    is_database = name == "sqlite"
-    longest = DATABASE_BYTES if is_database else 300 if name == "values" else 2 * SEED_BYTES
+    kinds = {"sqlite": ["sqlite"], "limits": ["sqlite", "text"]}.get(name, ["text"])
+    longest = DATABASE_BYTES if "sqlite" in kinds else 300 if name == "values" else 2 * SEED_BYTES
     command = [
         options.build / "fuzzer",
         f"-max_len={longest}",
@@ -94,14 +104,14 @@ def fuzz(name: str, options: argparse.Namespace) -> bool:
         f"-artifact_prefix={work}/{name}-",
         *([f"-max_total_time={options.seconds}"] if options.seconds else ["-seed=1", "-runs=2000"]),
         work / name,
-        work / "seeds" / ("sqlite" if is_database else "text"),
+        *(work / "seeds" / kind for kind in kinds),
     ]
     environment = {**os.environ, "FUZZ_TARGET": TARGETS[name]}
     done = subprocess.run(command, env=environment, capture_output=True, check=False)
     log = done.stderr.decode(errors="replace")
     (work / f"{name}.log").write_text(log)
-    closing = re.findall(r"^Done .*", log, re.M)
-    print(f"fuzz {name}: {closing[0] if closing else 'FAILED'}", flush=True)
+    ending = re.findall(r"^Done .*", log, re.M)
+    print(f"fuzz {name}: {ending[0] if ending else 'FAILED'}", flush=True)
     if done.returncode:
         print(log[-4000:], flush=True)
     return done.returncode == 0
