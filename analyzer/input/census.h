@@ -32,7 +32,4 @@ static inline bool census_admit(Census *census, Error *error)
     return ++census->records <= census->admitted || census_take(census, error);
 }
 
-/* For counters: how often any of the marks occurs. Each has one to four bytes; NULL ends them. */
-size_t census_count_marks(Source *preview, const char *const *marks, size_t most);
-
 #endif

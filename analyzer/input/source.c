@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "input/stream.h"
+#include "input/raw_stream.h"
 #include "input/temporary.h"
 
 /* Browsers and servers sometimes compress a compressed file again. */
@@ -19,19 +19,7 @@ enum { FREELY_EXPANDED_BYTES = 100000000, FREELY_EXPANDED_ITEMS = 1000000 };
 /* Unpacking up to the limit on size takes minutes, so this share of it is taken for a sample. */
 enum { SIZE_SAMPLE_DIVISOR = 256 };
 
-enum { WRITER_WAIT_MS = 3000, PIPE_BYTES = 1 << 20 };
-
-/* The lowest layer: a descriptor or, where that is -1, memory or another source's pipe. */
-typedef struct {
-    Stream stream;
-    int descriptor;
-    Bytes memory;
-    Stream *pipe;
-    bool is_file;
-    off_t start, size; /* of a file; standard input need not be at the file's beginning */
-    uint64_t taken;
-    _Atomic uint64_t *total;
-} RawStream;
+enum { WRITER_WAIT_MS = 3000 };
 
 struct Source {
     StreamStatus status;
@@ -44,59 +32,6 @@ struct Source {
     uint64_t delivered;
     uint64_t expanded_items; /* delivered while past the limit on expansion */
 };
-
-static size_t read_memory(Stream *stream, char *into, size_t capacity)
-{
-    RawStream *raw = (RawStream *)stream;
-    size_t rest = raw->memory.length - raw->taken, count = rest < capacity ? rest : capacity;
-    if (count)
-        memcpy(into, raw->memory.data + raw->taken, count);
-    raw->taken += count;
-    return count;
-}
-
-static size_t read_others_pipe(Stream *stream, char *into, size_t capacity)
-{
-    RawStream *raw = (RawStream *)stream;
-    size_t count = stream_keep_next(raw->pipe, into, capacity);
-    raw->taken += count;
-    return count;
-}
-
-static size_t read_descriptor(Stream *stream, char *into, size_t capacity)
-{
-    RawStream *raw = (RawStream *)stream;
-    ssize_t count = 0;
-    do
-        count = raw->is_file
-                    ? pread(raw->descriptor, into, capacity, raw->start + (off_t)raw->taken)
-                    : read(raw->descriptor, into, capacity);
-    while (count < 0 && errno == EINTR);
-    if (count < 0) {
-        fail_at(stream->status->error, stream->status->name, 0, "cannot be read: %s",
-                strerror(errno));
-        return 0;
-    }
-    raw->taken += (uint64_t)count;
-    if (raw->total)
-        *raw->total += (uint64_t)count;
-    return (size_t)count;
-}
-
-static RawStream raw_descriptor(int descriptor)
-{
-    RawStream raw = {{read_descriptor}, descriptor};
-    struct stat about;
-    raw.is_file = !fstat(descriptor, &about) && S_ISREG(about.st_mode);
-    if (raw.is_file) {
-        raw.start = lseek(descriptor, 0, SEEK_CUR);
-        raw.size = about.st_size - raw.start;
-    } else {
-        /* A wider pipe wakes its two ends less often. It is no loss if this is refused. */
-        fcntl(descriptor, F_SETPIPE_SZ, PIPE_BYTES);
-    }
-    return raw;
-}
 
 static Source *bare_source(const char *name, RawStream raw, const Limits *limits, Error *error)
 {
@@ -157,15 +92,13 @@ Source *source_open(const char *path, const Limits *limits, Error *error)
 
 Source *source_from_memory(const char *name, Bytes bytes, const Limits *limits, Error *error)
 {
-    return source_new(name, (RawStream){{read_memory}, -1, bytes}, limits, error);
+    return source_new(name, raw_memory(bytes), limits, error);
 }
 
 void source_close(Source *source)
 {
     if (!source)
         return;
-    if (source->raw->descriptor >= 0)
-        close(source->raw->descriptor);
     if (source->temporary_path)
         unlink(source->temporary_path);
     free(source->temporary_path);
@@ -194,36 +127,20 @@ bool source_is_pipe(const Source *source)
     return source->raw->descriptor >= 0 && !source->raw->is_file;
 }
 
-static Source *reopen(const Source *source, RawStream raw, Error *error)
+Source *source_preview(Source *source, Error *error)
 {
-    Source *again = source_new(source_name(source), raw, source->limits, error);
+    const char *name = source_name(source), *copy = source->temporary_path;
+    const Limits *limits = source->limits;
+    if (source_is_pipe(source) && !copy) {
+        source->top = stream_kept(source->top, limits->kept_pipe_bytes);
+        return bare_source(name, raw_rest_of_pipe(source->top), limits, error);
+    }
+    RawStream raw =
+        copy ? raw_descriptor(open(copy, O_RDONLY | O_CLOEXEC)) : raw_again(source->raw);
+    Source *again = source_new(name, raw, limits, error);
     if (again)
         again->plain_path = source->plain_path;
     return again;
-}
-
-Source *source_preview(Source *source, Error *error)
-{
-    const char *name = source_name(source);
-    const Limits *limits = source->limits;
-    const RawStream *raw = source->raw;
-    if (source->plain_path && source->temporary_path)
-        return reopen(source, raw_descriptor(open(source->plain_path, O_RDONLY | O_CLOEXEC)),
-                      error);
-    if (raw->descriptor < 0)
-        return source_from_memory(name, raw->memory, limits, error);
-    if (!raw->is_file) {
-        source->top = stream_kept(source->top, limits->kept_pipe_bytes);
-        return bare_source(name, (RawStream){{read_others_pipe}, -1, .pipe = source->top}, limits,
-                           error);
-    }
-    return reopen(source,
-                  (RawStream){{read_descriptor},
-                              fcntl(raw->descriptor, F_DUPFD_CLOEXEC, 0),
-                              .is_file = true,
-                              raw->start,
-                              raw->size},
-                  error);
 }
 
 bool source_is_rest_of_pipe(const Source *preview)

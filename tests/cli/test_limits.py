@@ -269,3 +269,20 @@ def test_following_ends_at_a_limit(tmp_path):
     (tmp_path / "over").write_text(steps(MOST + 1))
     refusal = run("timeline", "--follow", tmp_path / "over", *SMALL, status=2).stderr
     assert "more than 50,000 lines" in refusal
+
+
+def test_following_a_pipe_ends_at_its_limit():
+    text = steps(900) + ("chatter " * 400 + "\n") * 1500
+    assert (
+        "limit for a pipe" in run("timeline", "--follow", "-", *SMALL, stdin=text, status=2).stderr
+    )
+
+
+@pytest.mark.parametrize("shift", range(5))
+def test_a_mark_across_two_blocks_of_the_count_is_counted_once(tmp_path, shift):
+    """The count reads 128 KiB at a time, and one of these puts each byte of a mark at that edge."""
+    for count, status in ((MOST, 0), (MOST + 1, 2)):
+        trace = kineto(count)
+        mark = trace.index(b'"ph"', 128 * 1024 - 100)
+        (tmp_path / "trace").write_bytes(b" " * (128 * 1024 - mark - shift) + trace)
+        run("summary", tmp_path / "trace", *SMALL, status=status)

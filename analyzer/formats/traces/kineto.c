@@ -6,6 +6,7 @@
 #include "formats/traces/assembly.h"
 #include "formats/traces/kineto_records.h"
 #include "input/json_value.h"
+#include "input/marks.h"
 
 enum { NEWEST_RECORDING_FORMAT = 1 };
 
@@ -197,7 +198,7 @@ static void read_file(Reading *reading, Source *source)
 /* Every event names its phase. */
 static size_t count_events(Source *preview, size_t most)
 {
-    return census_count_marks(preview, (const char *[]){"\"ph\"", NULL}, most);
+    return count_marks(preview, (const char *[]){"\"ph\"", NULL}, most);
 }
 
 static const RecordCounter event_counter = {"events", count_events, .has_small_records = true};

@@ -4,6 +4,7 @@
 #include "formats/logs/trainers/display.h"
 #include "formats/text_reader.h"
 #include "input/json.h"
+#include "input/marks.h"
 
 /* Longer displays are plots and data frames. */
 enum { LONGEST_DISPLAY = 8 << 20 };
@@ -170,7 +171,7 @@ static int probe_file(Bytes head)
 
 static size_t count_escaped_lines(Source *preview, size_t most)
 {
-    return census_count_marks(preview, (const char *[]){"\\n", "\\r", NULL}, most);
+    return count_marks(preview, (const char *[]){"\\n", "\\r", NULL}, most);
 }
 
 static const RecordCounter escaped_line_counter = {"lines", count_escaped_lines};
