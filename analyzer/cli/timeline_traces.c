@@ -9,6 +9,7 @@
 #include "cli/output_file.h"
 #include "cli/timeline.h"
 #include "formats/load.h"
+#include "report/redact.h"
 #include "report/render/trace_export.h"
 #include "report/sections/stream_strip.h"
 
@@ -37,6 +38,8 @@ static void take_again(void *context, Trace *trace, uint64_t order)
 {
     TraceTimeline *timeline = context;
     order |= (uint64_t)timeline->file_order << 32;
+    if (timeline->invocation->render.redacts)
+        redact_annotations(trace);
     for (size_t i = 0; i < timeline->shown_processes; i++) {
         const AlignedProcess *process = &timeline->alignment->processes.items[i];
         if (process->order == order)
@@ -134,10 +137,6 @@ static void print_warnings(const Report *report)
 static int export_traces(TraceTimeline *timeline, bool is_json)
 {
     Invocation *invocation = timeline->invocation;
-    if (invocation->render.redacts)
-        report_warn(timeline->report,
-                    "--redact does not apply to an exported trace, which holds no file or host "
-                    "names but keeps the program's own annotations");
     OutputFile output;
     if (output_open(&output, invocation->output_path, &invocation->inputs, &invocation->error)) {
         timeline->export = (TraceExport){write_to_stream, output.stream};

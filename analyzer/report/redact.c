@@ -50,7 +50,7 @@ static Rule rules[] = {
 };
 
 typedef struct {
-    Report *report;
+    Arena *arena;
     bool is_learning; /* the first pass only collects names */
     Texts names;
     Texts folders; /* of the user's files, whose names may hold spaces that no rule can follow */
@@ -73,7 +73,7 @@ static void learn_name(Redactor *redactor, const char *name, size_t length)
                                    "localhost admin main master worker runner step model ";
     char *word = xformat(" %.*s ", (int)length, name);
     if (length >= 3 && !strcasestr(everyday, word))
-        learn(&redactor->names, &redactor->report->arena, name, length);
+        learn(&redactor->names, redactor->arena, name, length);
     free(word);
 }
 
@@ -140,7 +140,7 @@ static void redact(Redactor *redactor, const char **field)
     for (size_t i = 0; i < redactor->names.count && !redactor->is_learning; i++)
         replace_all(&text, redactor->names.items[i], "<name>");
     if (!redactor->is_learning && !equals(buffer_text(&text), *field))
-        *field = arena_strdup(&redactor->report->arena, buffer_text(&text));
+        *field = arena_strdup(redactor->arena, buffer_text(&text));
     buffer_free(&text);
 }
 
@@ -149,7 +149,7 @@ static void redact_file(Redactor *redactor, const char **field)
     const char *slash = *field ? strrchr(*field, '/') : NULL;
     size_t length = slash ? (size_t)(slash + 1 - *field) : 0;
     if (redactor->is_learning && slash && memchr(*field, ' ', length))
-        learn(&redactor->folders, &redactor->report->arena, *field, length);
+        learn(&redactor->folders, redactor->arena, *field, length);
     if (!redactor->is_learning && slash && slash[1])
         *field = slash + 1;
     redact(redactor, field);
@@ -188,9 +188,8 @@ static void redact_node(Redactor *redactor, Node *node)
         redact_node(redactor, child);
 }
 
-static void redact_everything(Redactor *redactor)
+static void redact_everything(Redactor *redactor, Report *report)
 {
-    Report *report = redactor->report;
     Texts *lists[] = {&report->answer, &report->assumptions, &report->warnings};
     for (size_t list = 0; list < COUNT_OF(lists); list++)
         for (size_t i = 0; i < lists[list]->count; i++)
@@ -208,18 +207,59 @@ static void redact_everything(Redactor *redactor)
     }
 }
 
-void redact_report(Report *report)
+/* Starts with the names of this machine and its user. */
+static Redactor redactor_new(Arena *arena)
 {
-    Redactor redactor = {.report = report, .is_learning = true};
+    Redactor redactor = {.arena = arena, .is_learning = true};
     char host[256] = "";
     const char *user = getenv("USER");
     if (!gethostname(host, sizeof host - 1))
         learn_name(&redactor, host, strcspn(host, "."));
     if (user)
         learn_name(&redactor, user, strlen(user));
-    redact_everything(&redactor);
+    return redactor;
+}
+
+static void redactor_free(Redactor *redactor)
+{
+    free(redactor->names.items);
+    free(redactor->folders.items);
+}
+
+void redact_report(Report *report)
+{
+    Redactor redactor = redactor_new(&report->arena);
+    redact_everything(&redactor, report);
     redactor.is_learning = false;
-    redact_everything(&redactor);
-    free(redactor.names.items);
-    free(redactor.folders.items);
+    redact_everything(&redactor, report);
+    redactor_free(&redactor);
+}
+
+/* Each name is looked at once, however many spans bear it. */
+static void redact_span_names(Redactor *redactor, Trace *trace)
+{
+    StringId *replacements = xcalloc(string_id_limit(&trace->strings), sizeof *replacements);
+    for (size_t i = 0; i < trace->spans.count; i++) {
+        StringId *name = &trace->spans.items[i].name;
+        if (!replacements[*name]) {
+            const char *text = string_text(&trace->strings, *name);
+            redact(redactor, &text);
+            replacements[*name] = string_intern_text(&trace->strings, text);
+        }
+        *name = replacements[*name];
+    }
+    free(replacements);
+}
+
+void redact_annotations(Trace *trace)
+{
+    Arena arena = {0};
+    Redactor redactor = redactor_new(&arena);
+    const char *host = string_text(&trace->strings, trace->host);
+    learn_name(&redactor, host, strcspn(host, "."));
+    redact_span_names(&redactor, trace);
+    redactor.is_learning = false;
+    redact_span_names(&redactor, trace);
+    redactor_free(&redactor);
+    arena_free(&arena);
 }

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import os
 import pty
 import re
@@ -115,6 +116,26 @@ def test_redaction(tmp_path, private):
         assert (
             "Step 50/100000; acc: 20.00; ppl: nan; xent: nan; lr: 0.00100; 8000/8000 tok/s" in text
         )
+
+
+@pytest.mark.parametrize("private", [*PRIVATE, "waiting for bigbox17"])
+def test_redaction_of_an_exported_trace(private):
+    names = [f"load {private}", "forward", f"load {private}"]
+    events = [{"ph": "X", "cat": "kernel", "name": "k", "tid": 7, "ts": 10, "dur": 50}] + [
+        {"ph": "X", "cat": "user_annotation", "name": name, "tid": 1, "ts": 10 * at, "dur": 5}
+        for at, name in enumerate(names)
+    ]
+    trace = json.dumps({"host_name": "bigbox17", "traceEvents": events})
+
+    def annotations(*flags):
+        exported = answer("timeline", "-", *flags, stdin=trace)["traceEvents"]
+        return [event["name"] for event in exported if event.get("cat") == "annotation"]
+
+    assert annotations() == names
+    first, second, third = annotations("--redact")
+    assert (second, third) == ("forward", first)
+    assert first.startswith("load ")
+    assert not re.search(r"jsmith|secret-project|bigbox17|10\.20\.30|fe80", first)
 
 
 def test_redaction_leaves_a_report_without_secrets_as_it_is():
