@@ -117,6 +117,9 @@ static uint32_t plain_character(uint32_t character)
     if (character < 0xa0 || character == 0xad || (character >= 0x200b && character <= 0x200f) ||
         (character >= 0x202a && character <= 0x202e) || character == 0x2060 || character == 0xfeff)
         return 0;
+    /* The full-width forms, which Chinese and Japanese keyboards type. */
+    if (character >= 0xff01 && character <= 0xff5e)
+        return character - 0xff01 + '!';
     if (character == 0x2018 || character == 0x2019)
         return '\'';
     if (character == 0x201c || character == 0x201d)

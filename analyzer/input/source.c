@@ -50,7 +50,7 @@ static Source *source_new(const char *name, RawStream raw, const Limits *limits,
     Source *source = bare_source(name, raw, limits, error);
     for (int i = 0; i < MOST_COMPRESSION_LAYERS; i++)
         source->top = stream_decompressed(source->top);
-    source->top = stream_as_utf8(source->top);
+    source->top = stream_with_line_feeds(stream_as_utf8(source->top));
     Bytes head = stream_peek(source->top, SOURCE_HEAD_BYTES);
     buffer_append(&source->head, head.data,
                   head.length < SOURCE_HEAD_BYTES ? head.length : SOURCE_HEAD_BYTES);

@@ -37,6 +37,7 @@ void stream_close(Stream *stream);
 /* Each looks at the first bytes, and gives a new layer on top or `below` itself. */
 Stream *stream_decompressed(Stream *below);
 Stream *stream_as_utf8(Stream *below);
+Stream *stream_with_line_feeds(Stream *below);
 
 /* A layer that passes `below` on, and lets up to `most_bytes` of it be looked at first. */
 Stream *stream_kept(Stream *below, uint64_t most_bytes);

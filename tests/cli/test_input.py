@@ -54,6 +54,7 @@ VARIANTS = {
     "utf-16-be": lambda text: text.encode("utf-16-be"),
     "windows-1252": lambda text: ("Résumé\n" + text.replace(" ", "\xa0")).encode("cp1252"),
     "no-break-spaces": lambda text: text.replace(" ", "\xa0"),
+    "full-width": lambda text: re.sub(r"[\d:;,(]", lambda m: chr(ord(m[0]) + 0xFEE0), text),
     "colour": lambda text: re.sub(r"(\d+\.\d+E?[-+\d]*)", "\x1b[1;32m\\1\x1b[0m", text),
     "colour-without-escape": each_line(lambda line, _: f"[34m{line}[0m"),
     "bold": lambda text: re.sub(r"(?i)((?:step|iter|iteration|epoch) +\d+)", r"**\1**", text),
@@ -155,6 +156,16 @@ def test_a_daylight_saving_change_costs_no_time(writer, hour):
     [clean] = answer("summary", "-", stdin=text)["runs"]
     [changed] = answer("summary", "-", stdin=text.replace(" 02:0", f" {hour}:0"))["runs"]
     assert changed["train_time_s"] == pytest.approx(clean["train_time_s"])
+
+
+@pytest.mark.parametrize("later_end", ["\r", "\r\n", "\n"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_lines_that_end_in_cr_are_numbered(later_end, encoding):
+    """The lines are enough for reads to end between a CR and its LF."""
+    first = ("loading " * 200 + "\r") * 50 + f"x{later_end}" * 140_000
+    text = first + "y" * 7_000_000 + later_end
+    done = run("summary", "-", "--limits", "0.1", stdin=text.encode(encoding), status=2)
+    assert "standard input:140051: the line is longer than" in done.stderr
 
 
 def test_zstd_is_read_or_the_way_round_is_given():
