@@ -5,6 +5,7 @@
 #include "formats/backlog.h"
 #include "formats/chatter.h"
 #include "formats/format.h"
+#include "formats/specimen.h"
 
 typedef struct {
     const Format *format;
@@ -14,6 +15,8 @@ typedef struct {
     long cut_line;
     long short_line;    /* a last line that was read, though it may be cut */
     size_t last_length; /* of the lines that it took */
+    Specimen *specimen; /* NULL as long as `state` is */
+    bool has_specimen, gives_points;
 } LineReader;
 
 typedef ARRAY(LineReader) LineReaders;
@@ -30,15 +33,52 @@ struct TextReader {
     bool needs_no_fallback; /* a reader has a run, so the fallbacks' would be dropped */
 };
 
-/* Whether the line was the reader's own, sound or damaged. */
-static bool offer(Reading *reading, LineReader *reader, const Line *line)
+static void note_damage(LineReader *reader, const Line *line)
 {
-    LineVerdict verdict = reader->format->read_line(reading, reader->state, line);
-    if (verdict == LINE_DAMAGED && line->is_cut)
+    if (line->is_cut)
         reader->cut_line = line->number;
-    else if (verdict == LINE_DAMAGED && !reader->damaged_count++)
+    else if (!reader->damaged_count++ || line->number < reader->first_damaged_line)
         reader->first_damaged_line = line->number;
+}
+
+/* Damage ahead of the first sound record had no specimen to be told by. */
+static void look_back_for_damage(Backlog *backlog, LineReader *reader, const Line *record)
+{
+    for (size_t i = 0; i < backlog->lines.count; i++) {
+        const Line *line = &backlog->lines.items[i];
+        if (line->text && line->number < record->number &&
+            specimen_resembles(reader->specimen, line, true)) {
+            note_damage(reader, line);
+            backlog_remove(backlog, i);
+        }
+    }
+}
+
+/* In a log, the events between its steps are records too, but seldom alike. */
+static void keep_specimen(TextReader *text, LineReader *reader, const Line *record)
+{
+    bool has_points = text->reading->has_points;
+    if (reader->gives_points && !has_points)
+        return;
+    bool is_first = !reader->has_specimen || has_points != reader->gives_points;
+    reader->has_specimen = true;
+    reader->gives_points = has_points;
+    specimen_keep(reader->specimen, record);
+    if (is_first && !reader->format->is_fallback)
+        look_back_for_damage(&text->backlog, reader, record);
+}
+
+/* Whether the line was the reader's own, sound or damaged. */
+static bool offer(TextReader *text, LineReader *reader, const Line *line)
+{
+    Reading *reading = text->reading;
+    size_t earlier_records = reading->census.records;
+    LineVerdict verdict = reader->format->read_line(reading, reader->state, line);
+    if (verdict == LINE_DAMAGED)
+        note_damage(reader, line);
     if (verdict == LINE_TAKEN) {
+        if (reading->has_points || reading->census.records > earlier_records)
+            keep_specimen(text, reader, line);
         reader->short_line = line->is_cut && line->length < reader->last_length ? line->number : 0;
         reader->last_length = line->length;
     }
@@ -48,10 +88,11 @@ static bool offer(Reading *reading, LineReader *reader, const Line *line)
 static void start(TextReader *text, LineReader *reader)
 {
     reader->state = xcalloc(1, reader->format->state_size + 1);
+    reader->specimen = xcalloc(1, sizeof *reader->specimen);
     text->has_started = true;
     for (size_t i = 0; i < text->backlog.lines.count && !failed(text->reading->error); i++) {
         const Line *line = &text->backlog.lines.items[i];
-        if (line->text && offer(text->reading, reader, line) && !reader->format->is_fallback)
+        if (line->text && offer(text, reader, line) && !reader->format->is_fallback)
             backlog_remove(&text->backlog, i);
     }
 }
@@ -59,7 +100,7 @@ static void start(TextReader *text, LineReader *reader)
 static bool offer_to_started(TextReader *text, const LineReaders *readers, const Line *line)
 {
     for (size_t i = 0; i < readers->count; i++)
-        if (readers->items[i].state && offer(text->reading, &readers->items[i], line))
+        if (readers->items[i].state && offer(text, &readers->items[i], line))
             return true;
     return false;
 }
@@ -71,10 +112,23 @@ static bool offer_to_others(TextReader *text, const LineReaders *readers, const 
         if (reader->state || !reader->format->recognises || !reader->format->recognises(line))
             continue;
         start(text, reader);
-        if (offer(text->reading, reader, line))
+        if (offer(text, reader, line))
             return true;
     }
     return false;
+}
+
+/* For a line that none of them could read. */
+static void look_for_damage(const LineReaders *readers, const Line *line)
+{
+    for (size_t i = 0; i < readers->count; i++) {
+        LineReader *reader = &readers->items[i];
+        if (reader->state &&
+            specimen_resembles(reader->specimen, line, !reader->format->is_fallback)) {
+            note_damage(reader, line);
+            return;
+        }
+    }
 }
 
 static void take_line(void *context, const Line *line)
@@ -91,8 +145,10 @@ static void take_line(void *context, const Line *line)
     text->needs_no_fallback |= reading->has_points;
     if (is_taken)
         return;
-    if (!text->needs_no_fallback && !offer_to_started(text, &text->fallbacks, line) && is_news)
-        offer_to_others(text, &text->fallbacks, line);
+    look_for_damage(&text->readers, line);
+    if (!text->needs_no_fallback && !offer_to_started(text, &text->fallbacks, line) &&
+        !(is_news && offer_to_others(text, &text->fallbacks, line)))
+        look_for_damage(&text->fallbacks, line);
     backlog_add(&text->backlog, line);
     size_t limit = reading->options->limits.unknown_lines;
     if (!text->has_started && ++text->unknown_lines > limit)
@@ -155,6 +211,7 @@ static void finish(Reading *reading, LineReader *reader)
         return;
     reader->format->finish(reading, reader->state);
     free(reader->state);
+    free(reader->specimen);
     if (reader->damaged_count)
         reading_warn(reading, reader->first_damaged_line, "skipped %zu damaged %s record%s%s",
                      reader->damaged_count, reader->format->name,

@@ -75,6 +75,15 @@ const char *csv_text(const CsvRow *row, int column)
     return column >= 0 && (size_t)column < row->cells.count ? row->cells.items[column] : "";
 }
 
+bool csv_is_blank(const CsvRow *row, int column)
+{
+    static const char *const spellings[] = {"", "-", "na", "n/a", "#n/a", "null", "none"};
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        if (!strcasecmp(csv_text(row, column), spellings[i]))
+            return true;
+    return false;
+}
+
 /*
  * Of a comma and a point the later is the decimal mark, and one that repeats groups thousands. A
  * lone comma before three digits groups them too, except after 0 or where semicolons part the

@@ -2,6 +2,8 @@
 #ifndef LOGSCOPE_INPUT_CSV_H
 #define LOGSCOPE_INPUT_CSV_H
 
+#include <stdbool.h>
+
 #include "base/array.h"
 #include "base/buffer.h"
 
@@ -19,6 +21,8 @@ void csv_split(CsvRow *row, const char *line, char separator);
 int csv_column(const CsvRow *header, const char *name);
 /* "" for a column that the row lacks, or for -1. */
 const char *csv_text(const CsvRow *row, int column);
+/* Whether the cell is empty, or says so as spreadsheets, R and Python do. */
+bool csv_is_blank(const CsvRow *row, int column);
 /* NAN when empty or no number. Decimal commas are understood where they are unambiguous. */
 double csv_number(const CsvRow *row, int column);
 void csv_free(CsvRow *row);

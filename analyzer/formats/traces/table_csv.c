@@ -66,6 +66,13 @@ static void set_unit(CsvLayout *layout, CsvColumn column, const char *unit, doub
         layout->size_unit = starts_with(unit, "byte") ? 1 : size_unit_bytes(unit, kilo);
 }
 
+/* nvprof names its metrics and events like "achieved_occupancy"; a user's "notes" is neither. */
+static bool names_metric(const char *title)
+{
+    return *title >= 'a' && *title <= 'z' && !strchr(title, ' ') &&
+           (strchr(title, '_') || equals(title, "ipc") || equals(title, "branch"));
+}
+
 static void read_title(CsvLayout *layout, int index, bool is_nsys)
 {
     const char *cell = csv_text(&layout->cells, index);
@@ -86,7 +93,7 @@ static void read_title(CsvLayout *layout, int index, bool is_nsys)
             return;
         }
     }
-    layout->has_metrics |= !is_nsys && layout->columns[COLUMN_NAME] >= 0;
+    layout->has_metrics |= !is_nsys && layout->columns[COLUMN_NAME] >= 0 && names_metric(cell);
 }
 
 static void read_header(CsvLayout *layout, const char *line)
@@ -147,8 +154,10 @@ static LineVerdict read_total(const CsvLayout *layout, TableRow *row)
     const char *type = text_in(layout, COLUMN_TYPE), *name = row->name.data;
     row->duration_ns = time_in(layout, COLUMN_TOTAL);
     row->count = scaled_in(layout, COLUMN_COUNT, 0);
-    if (row->duration_ns < 0 || row->count < 0)
-        return LINE_NOT_MINE;
+    if (row->duration_ns < 0 || row->count < 0) {
+        bool has_one = row->duration_ns >= 0 || row->count >= 0;
+        return has_one && *name && layout->totals ? LINE_DAMAGED : LINE_NOT_MINE;
+    }
     bool is_call = names_call(name) && !strchr(name, '(');
     if (!layout->totals || (layout->totals == ROW_CALL_TOTAL && !is_call))
         row->kind = ROW_NONE;
@@ -174,6 +183,8 @@ static LineVerdict read_timed(const CsvLayout *layout, TableRow *row)
         printed_resolution(text_in(layout, COLUMN_START), layout->decimals[COLUMN_START]);
     row->correlation = scaled_in(layout, COLUMN_CORRELATION, 0);
     row->stream = scaled_in(layout, COLUMN_STREAM, 0);
+    if (row->stream < 0 && !csv_is_blank(&layout->cells, layout->columns[COLUMN_STREAM]))
+        return LINE_DAMAGED;
     if (row->stream < 0 && !names_call(row->name.data))
         return LINE_TAKEN; /* a range, or a call of another library */
     row->kind = row->stream >= 0 ? ROW_OP : ROW_CALL;

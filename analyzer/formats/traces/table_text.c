@@ -232,7 +232,10 @@ static LineVerdict read_summary_row(TextLayout *layout, const char *line, TableR
     if (!take_time(layout, &cell, &row->duration_ns) || (row->count = take_integer(&cell)) < 0 ||
         !take_time(layout, &cell, &ignored) || !take_time(layout, &cell, &ignored) ||
         !take_time(layout, &cell, &ignored) || !*cell)
-        return LINE_NOT_MINE;
+        return layout->has_summary_header && starts_with(percent, "% ") &&
+                       is_digit(*next_cell(percent))
+                   ? LINE_DAMAGED
+                   : LINE_NOT_MINE;
     if (is_labelled)
         layout->totals = starts_with(line, "GPU activities") ? ROW_OP_TOTAL
                          : starts_with(line, "API calls")    ? ROW_CALL_TOTAL
@@ -334,7 +337,7 @@ LineVerdict read_text_row(TextLayout *layout, const char *line, TableRow *row)
         if (layout->format && read_units(layout, line))
             return LINE_TAKEN;
         LineVerdict verdict = read_summary_row(layout, line, row);
-        bool is_summary = verdict == LINE_TAKEN;
+        bool is_summary = verdict != LINE_NOT_MINE;
         verdict = is_summary ? verdict : read_trace_row(layout, line, row);
         if (verdict == LINE_TAKEN)
             layout->format = is_summary ? "nvprof-summary" : "nvprof-text";

@@ -21,6 +21,7 @@ typedef struct {
     CsvRow header, row;
     Columns columns;
     Loop loop;
+    size_t axis_column; /* of a chart's export */
     ARRAY(Curve) curves;
 } Table;
 
@@ -43,14 +44,23 @@ static const char *chart_metric(const char *heading)
 
 static bool is_heading(const char *cell)
 {
+    bool is_part_of_call = contains(cell, "(\"") || contains(cell, "('");
     return strlen(cell) < 200 && !strpbrk(cell, "={") && !contains(cell, ": ") &&
-           !(is_digit(*cell) && !chart_metric(cell) && !contains(cell, "__M"));
+           !is_part_of_call && !(is_digit(*cell) && !chart_metric(cell) && !contains(cell, "__M"));
+}
+
+static bool is_chart_export(const CsvRow *header)
+{
+    for (size_t i = 0; header->cells.count >= 4 && i < header->cells.count; i++)
+        if (ends_with(header->cells.items[i], "__MAX"))
+            return true;
+    return false;
 }
 
 static TableKind kind_of(const CsvRow *header, const Columns *columns)
 {
     size_t count = header->cells.count;
-    if (count >= 4 && ends_with(header->cells.items[count - 1], "__MAX"))
+    if (is_chart_export(header))
         return TABLE_OF_CURVES;
     bool has_loss = has_field(columns, FIELD_LOSS, FIELD_PPL);
     if (csv_column(header, "Name") == 0 && csv_column(header, "Runtime") > 0)
@@ -110,15 +120,25 @@ static Curve *curve_named(Table *table, Reading *reading, const char *name, size
         return NULL;
     Curve *curve = ARRAY_APPEND(&table->curves);
     *curve = (Curve){.name = reading_keep(reading, name, length), .loop.format = "wandb-csv"};
-    *ARRAY_APPEND(&curve->columns) = table->columns.items[0];
-    for (size_t i = 1; i < table->columns.count; i++)
+    for (size_t i = 0; i < table->columns.count; i++)
         (void)ARRAY_APPEND(&curve->columns);
+    curve->columns.items[table->axis_column] = table->columns.items[table->axis_column];
     return curve;
+}
+
+/* W&B puts it first, but pandas puts an index before it. */
+static size_t find_axis(const Table *table)
+{
+    for (size_t i = 0; i < table->columns.count; i++)
+        if (table->columns.items[i].field && !contains(table->header.cells.items[i], " - "))
+            return i;
+    return 0;
 }
 
 static void find_curves(Table *table, Reading *reading, const Line *line)
 {
-    for (size_t i = 1; i < table->header.cells.count && i < 16 * MOST_CHART_RUNS; i++) {
+    table->axis_column = find_axis(table);
+    for (size_t i = 0; i < table->header.cells.count && i < 16 * MOST_CHART_RUNS; i++) {
         const char *heading = table->header.cells.items[i], *metric = chart_metric(heading);
         Meaning meaning = metric ? meaning_of(metric, strlen(metric)) : (Meaning){FIELD_NONE, 1};
         Curve *curve = meaning.field > FIELD_LOG_CALL
@@ -127,24 +147,40 @@ static void find_curves(Table *table, Reading *reading, const Line *line)
         if (curve)
             curve->columns.items[i] = meaning;
     }
-    if (equals(table->header.cells.items[0], "Step"))
+    if (equals(table->header.cells.items[table->axis_column], "Step"))
         reading_warn(reading, line->number,
                      "W&B's Step counts calls to log, which may be fewer than the optimizer's "
                      "steps; export the chart against train/global_step for those");
 }
 
-static void read_curves(Table *table, Reading *reading, Place place)
+/* Whether a row that gave nothing had something in place of a loss. */
+static bool has_spoilt_loss(const Columns *columns, const CsvRow *row, const Record *record)
 {
+    if (record_is_measurement(record) || record_is_evaluation(record))
+        return false;
+    for (size_t i = 0; i < columns->count; i++)
+        if (columns->items[i].field >= FIELD_LOSS && columns->items[i].field <= FIELD_EVAL_PPL &&
+            !record_has(record, columns->items[i].field) && !csv_is_blank(row, (int)i))
+            return true;
+    return false;
+}
+
+static LineVerdict read_curves(Table *table, Reading *reading, Place place)
+{
+    LineVerdict verdict = LINE_TAKEN;
     for (size_t i = 0; i < table->curves.count; i++) {
         Curve *curve = &table->curves.items[i];
         Record record = record_from_row(&curve->columns, &table->row);
         double axis_s = record.values[FIELD_ELAPSED];
         record.values[FIELD_ELAPSED] = NAN;
+        if (has_spoilt_loss(&curve->columns, &table->row, &record))
+            verdict = LINE_DAMAGED;
         if (!record_is_measurement(&record))
             continue;
         record.values[FIELD_ELAPSED] = axis_s;
         loop_add(&curve->loop, reading, &record, place);
     }
+    return verdict;
 }
 
 static void read_run(Table *table, Reading *reading, Place place)
@@ -172,7 +208,8 @@ static LineVerdict read_step(Table *table, Reading *reading, const Line *line)
     if (!record_has(&record, FIELD_STEP) && !record_has(&record, FIELD_BATCH) &&
         !record_has(&record, FIELD_EPOCH))
         return LINE_NOT_MINE;
-    if (line->is_cut && table->row.cells.count < table->columns.count)
+    if ((line->is_cut && table->row.cells.count < table->columns.count) ||
+        has_spoilt_loss(&table->columns, &table->row, &record))
         return LINE_DAMAGED;
     loop_add(&table->loop, reading, &record, reading_place(reading, line));
     return LINE_TAKEN;
@@ -215,9 +252,8 @@ static LineVerdict read_line(Reading *reading, void *state, const Line *line)
     if (table->kind == TABLE_OF_STEPS)
         return read_step(table, reading, line);
     if (table->kind == TABLE_OF_CURVES)
-        read_curves(table, reading, (Place){reading->file, line->number});
-    else
-        read_run(table, reading, (Place){reading->file, line->number});
+        return read_curves(table, reading, (Place){reading->file, line->number});
+    read_run(table, reading, (Place){reading->file, line->number});
     return LINE_TAKEN;
 }
 

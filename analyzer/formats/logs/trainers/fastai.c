@@ -1,4 +1,6 @@
 /* fastai's tables of epochs, on the console or in history.csv, and its progress bars. */
+#include <strings.h>
+
 #include "base/number.h"
 #include "base/text.h"
 #include "formats/format.h"
@@ -125,7 +127,7 @@ static Row split_row(Fit *fit, const char *text)
         const char *cell = fit->cells.cells.items[row.count];
         if (row.count > 1 && scan_clock(&cell, &row.time_s))
             break;
-        row.values[row.count] = equals(cell, "nan") || equals(cell, "inf")
+        row.values[row.count] = !strcasecmp(cell, "nan") || !strcasecmp(cell, "inf")
                                     ? (double)INFINITY
                                     : csv_number(&fit->cells, (int)row.count);
     }

@@ -69,7 +69,7 @@ static LineVerdict read_dicts(Console *console, Reading *reading, const Line *li
             record_read_pairs(&record, (Bytes){text, used});
         }
         arena_free(&arena);
-        if (!used)
+        if (!used || (starts_with(text, "{'loss': ") && isnan(record_loss(&record))))
             return LINE_DAMAGED;
         wall_s = verdict == LINE_TAKEN ? wall_s : wall_of(line, text);
         record.values[FIELD_WALL] = wall_s;
