@@ -121,8 +121,8 @@ static Curve *curve_named(Table *table, Reading *reading, const char *name, size
     Curve *curve = ARRAY_APPEND(&table->curves);
     *curve = (Curve){.name = reading_keep(reading, name, length), .loop.format = "wandb-csv"};
     for (size_t i = 0; i < table->columns.count; i++)
-        (void)ARRAY_APPEND(&curve->columns);
-    curve->columns.items[table->axis_column] = table->columns.items[table->axis_column];
+        *ARRAY_APPEND(&curve->columns) =
+            i == table->axis_column ? table->columns.items[i] : (Meaning){0};
     return curve;
 }
 
@@ -138,7 +138,7 @@ static size_t find_axis(const Table *table)
 static void find_curves(Table *table, Reading *reading, const Line *line)
 {
     table->axis_column = find_axis(table);
-    for (size_t i = 0; i < table->header.cells.count && i < 16 * MOST_CHART_RUNS; i++) {
+    for (size_t i = 0; i < table->columns.count && i < 16 * MOST_CHART_RUNS; i++) {
         const char *heading = table->header.cells.items[i], *metric = chart_metric(heading);
         Meaning meaning = metric ? meaning_of(metric, strlen(metric)) : (Meaning){FIELD_NONE, 1};
         Curve *curve = meaning.field > FIELD_LOG_CALL
