@@ -73,11 +73,23 @@ def test_a_record_with_a_spoilt_step_is_read_or_counted(writer, step):
         (fixture("lightning/metrics.csv"), "0.5937016606330872", "#VALUE!"),
         (fixture("system/dmon-healthy.txt"), "    0    694", "    #    694"),
         (CHART, '"30","6.5"', '"30","#VALUE!"'),
+        (fixture("nvprof/side-stream.nvprof"), "11.2110s", "##s"),
+        (NVPROF_CSV, "1.003000", "#VALUE!"),
         (NVPROF_CSV, '"7"', '"#"'),
         (NVPROF_SUMMARY, "3.0000ms 10", "3.0000ms #"),
         (NVPROF_SUMMARY_CSV, "4.000000,10", "4.000000,#"),
     ],
-    ids=["trainer", "lightning", "dmon", "chart", "nvprof CSV", "summary", "summary CSV"],
+    ids=[
+        "trainer",
+        "lightning",
+        "dmon",
+        "chart",
+        "start",
+        "CSV start",
+        "CSV stream",
+        "summary",
+        "summary CSV",
+    ],
 )
 def test_a_spoilt_figure_is_counted_and_placed(sound, old, new):
     text, line = spoil(sound, old, new)

@@ -180,17 +180,13 @@ bool names_call(const char *cell)
     return action > cell && *action >= 'A' && *action <= 'Z';
 }
 
-static LineVerdict read_trace_row(const TextLayout *layout, const char *cell, TableRow *row)
+static LineVerdict read_after_start(const TextLayout *layout, const char *cell, TableRow *row)
 {
-    const char *start = cell;
-    if (!take_time(layout, &cell, &row->start_ns))
-        return LINE_NOT_MINE;
     LineVerdict broken = layout->has_trace_header ? LINE_DAMAGED : LINE_NOT_MINE;
     if (contains(cell, "[Unified Memory"))
         return LINE_TAKEN;
     if (!take_time(layout, &cell, &row->duration_ns))
         return broken;
-    row->resolution_ns = printed_resolution(start, time_decimals(layout, start));
     if (starts_with(skip_dashes(cell), "[Range ") || starts_with(skip_dashes(cell), "[Marker"))
         return LINE_TAKEN;
     if (names_call(skip_dashes(cell))) {
@@ -213,6 +209,19 @@ static LineVerdict read_trace_row(const TextLayout *layout, const char *cell, Ta
     row->kind = ROW_OP;
     take_name(label ? label : cell, row);
     return LINE_TAKEN;
+}
+
+static LineVerdict read_trace_row(const TextLayout *layout, const char *start, TableRow *row)
+{
+    const char *cell = start;
+    if (!take_time(layout, &cell, &row->start_ns)) {
+        bool is_sound_otherwise = layout->has_trace_header &&
+                                  read_after_start(layout, next_cell(start), row) == LINE_TAKEN &&
+                                  row->kind != ROW_NONE;
+        return is_sound_otherwise ? LINE_DAMAGED : LINE_NOT_MINE;
+    }
+    row->resolution_ns = printed_resolution(start, time_decimals(layout, start));
+    return read_after_start(layout, cell, row);
 }
 
 /* Time(%), Time, Calls, Avg, Min, Max, Name, after a label on the first row of each section. */
