@@ -21,6 +21,7 @@ typedef struct {
     bool has_new_header;
     bool saw_unified_memory;
     int64_t dropped_records;
+    long nameless_line; /* the first row under a header with no column of names */
 } Printer;
 
 typedef ARRAY(Printer) Printers;
@@ -218,6 +219,8 @@ static LineVerdict read_line(Reading *reading, void *state, const Line *line)
     as_csv += strspn(as_csv, printer->csv.separator == '\t' ? " " : " \t");
     LineVerdict verdict = read_csv_row(&printer->csv, as_csv, &row);
     const char *format = printer->csv.format;
+    if (verdict == LINE_DAMAGED && printer->csv.columns[COLUMN_NAME] < 0 && !printer->nameless_line)
+        printer->nameless_line = line->number;
     if (verdict == LINE_NOT_MINE) {
         verdict = read_text_row(&printer->text, line->text, &row);
         format = printer->text.format;
@@ -245,7 +248,8 @@ static bool recognises(const Line *line)
     const char *text = skip_spaces(line->text);
     if (starts_with(text, "=="))
         return contains(text, "Profiling result") || contains(text, "nvprof is not supported");
-    return csv_row_is_header(text) || ruled_row_is_header(text) || text_row_is_distinctive(text);
+    return csv_row_is_header(text, line->is_cut) || ruled_row_is_header(text) ||
+           text_row_is_distinctive(text);
 }
 
 static void finish(Reading *reading, void *state)
@@ -253,6 +257,9 @@ static void finish(Reading *reading, void *state)
     Printers *printers = state;
     for (size_t i = 0; i < printers->count; i++) {
         finish_process(reading, &printers->items[i]);
+        if (printers->items[i].nameless_line)
+            reading_warn(reading, printers->items[i].nameless_line,
+                         "this table has no Name column, so kernels cannot be told from copies");
         csv_free(&printers->items[i].csv.cells);
         ruled_layout_free(&printers->items[i].ruled);
     }

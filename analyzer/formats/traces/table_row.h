@@ -87,7 +87,11 @@ typedef struct {
     RowKind totals;
 } CsvLayout;
 
-bool csv_row_is_header(const char *line);
+/* One that may be cut, or a piece of a wrapped one, must reach as far as its column of names. */
+bool csv_row_is_header(const char *line, bool may_be_cut);
+void csv_read_header(CsvLayout *layout, const char *line);
+/* K is `kilo` in a unit of size. */
+void csv_set_unit(CsvLayout *layout, CsvColumn column, const char *unit, double kilo);
 LineVerdict read_csv_row(CsvLayout *layout, const char *line, TableRow *row);
 
 /* A zeroed struct has seen no header. */
