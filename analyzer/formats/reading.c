@@ -44,6 +44,7 @@ void reading_add_point(Reading *reading, Run *run, const Point *point)
     if (!reading_count_record(reading))
         return;
     reading->has_points = true;
+    reading->figure_count = point_figure_count(point);
     /* Zeroing the slot first, as ARRAY_APPEND does, would cost more than filling it. */
     if (run->points.count < run->points.capacity)
         run->points.items[run->points.count++] = *point;

@@ -26,6 +26,7 @@ typedef struct {
     Census census;
     size_t quoted_bytes;
     size_t warning_count;
+    unsigned figure_count; /* of the progress record in the line being read; else 0 */
     bool has_points;
     bool has_dropped_gpus;
 } Reading;

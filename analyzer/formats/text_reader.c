@@ -8,10 +8,15 @@
 #include "formats/specimen.h"
 
 typedef struct {
+    size_t count;
+    long first;
+} LineTally;
+
+typedef struct {
     const Format *format;
-    void *state; /* NULL until the format is recognised */
-    size_t damaged_count;
-    long first_damaged_line;
+    void *state;       /* NULL until the format is recognised */
+    LineTally damaged; /* skipped */
+    LineTally spoilt;  /* read in part */
     long cut_line;
     long short_line;    /* a last line that was read, though it may be cut */
     size_t last_length; /* of the lines that it took */
@@ -33,12 +38,18 @@ struct TextReader {
     bool needs_no_fallback; /* a reader has a run, so the fallbacks' would be dropped */
 };
 
+static void tally_line(LineTally *tally, long line)
+{
+    if (!tally->count++ || line < tally->first)
+        tally->first = line;
+}
+
 static void note_damage(LineReader *reader, const Line *line)
 {
     if (line->is_cut)
         reader->cut_line = line->number;
-    else if (!reader->damaged_count++ || line->number < reader->first_damaged_line)
-        reader->first_damaged_line = line->number;
+    else
+        tally_line(&reader->damaged, line->number);
 }
 
 /* Damage ahead of the first sound record had no specimen to be told by. */
@@ -60,10 +71,16 @@ static void keep_specimen(TextReader *text, LineReader *reader, const Line *reco
     bool has_points = text->reading->has_points;
     if (reader->gives_points && !has_points)
         return;
+    unsigned figure_count = text->reading->figure_count;
+    long spoilt_line = specimen_find_spoilt(reader->specimen, record, figure_count);
+    if (spoilt_line)
+        tally_line(&reader->spoilt, spoilt_line);
+    if (spoilt_line && spoilt_line == record->number)
+        return;
     bool is_first = !reader->has_specimen || has_points != reader->gives_points;
     reader->has_specimen = true;
     reader->gives_points = has_points;
-    specimen_keep(reader->specimen, record);
+    specimen_keep(reader->specimen, record, figure_count);
     if (is_first && !reader->format->is_fallback)
         look_back_for_damage(&text->backlog, reader, record);
 }
@@ -73,6 +90,7 @@ static bool offer(TextReader *text, LineReader *reader, const Line *line)
 {
     Reading *reading = text->reading;
     size_t earlier_records = reading->census.records;
+    reading->figure_count = 0;
     LineVerdict verdict = reader->format->read_line(reading, reader->state, line);
     if (verdict == LINE_DAMAGED)
         note_damage(reader, line);
@@ -205,6 +223,15 @@ bool text_reader_has_started(const TextReader *reader)
     return reader->has_started;
 }
 
+static void warn_of_records(Reading *reading, const LineReader *reader, LineTally tally,
+                            const char *treatment)
+{
+    if (tally.count)
+        reading_warn(reading, tally.first, "%s %zu damaged %s record%s%s", treatment, tally.count,
+                     reader->format->name, plural((double)tally.count),
+                     tally.count > 1 ? ", of which this is the first" : "");
+}
+
 static void finish(Reading *reading, LineReader *reader)
 {
     if (!reader->state)
@@ -212,11 +239,8 @@ static void finish(Reading *reading, LineReader *reader)
     reader->format->finish(reading, reader->state);
     free(reader->state);
     free(reader->specimen);
-    if (reader->damaged_count)
-        reading_warn(reading, reader->first_damaged_line, "skipped %zu damaged %s record%s%s",
-                     reader->damaged_count, reader->format->name,
-                     plural((double)reader->damaged_count),
-                     reader->damaged_count > 1 ? ", of which this is the first" : "");
+    warn_of_records(reading, reader, reader->damaged, "skipped");
+    warn_of_records(reading, reader, reader->spoilt, "read only part of");
     if (reader->cut_line)
         reading_warn(reading, reader->cut_line, "the last line is cut short and was skipped");
     if (reader->short_line)

@@ -75,13 +75,20 @@ const char *csv_text(const CsvRow *row, int column)
     return column >= 0 && (size_t)column < row->cells.count ? row->cells.items[column] : "";
 }
 
-bool csv_is_blank(const CsvRow *row, int column)
+bool means_no_value(const char *text, size_t length)
 {
-    static const char *const spellings[] = {"", "-", "na", "n/a", "#n/a", "null", "none"};
+    static const char *const spellings[] = {"",     "-",    "--",   "na",   "n/a",
+                                            "#n/a", "#na#", "<na>", "null", "none"};
     for (size_t i = 0; i < COUNT_OF(spellings); i++)
-        if (!strcasecmp(csv_text(row, column), spellings[i]))
+        if (strlen(spellings[i]) == length && !strncasecmp(text, spellings[i], length))
             return true;
     return false;
+}
+
+bool csv_is_blank(const CsvRow *row, int column)
+{
+    const char *text = csv_text(row, column);
+    return means_no_value(text, strlen(text));
 }
 
 /*

@@ -21,7 +21,8 @@ void csv_split(CsvRow *row, const char *line, char separator);
 int csv_column(const CsvRow *header, const char *name);
 /* "" for a column that the row lacks, or for -1. */
 const char *csv_text(const CsvRow *row, int column);
-/* Whether the cell is empty, or says so as spreadsheets, R and Python do. */
+/* Whether the text is empty, or says so as spreadsheets, R, Python and fastai do. */
+bool means_no_value(const char *text, size_t length);
 bool csv_is_blank(const CsvRow *row, int column);
 /* NAN when empty or no number. Decimal commas are understood where they are unambiguous. */
 double csv_number(const CsvRow *row, int column);

@@ -46,6 +46,19 @@ Point point_new(Place place)
     };
 }
 
+unsigned point_figure_count(const Point *point)
+{
+    const double figures[] = {
+        point->step,          point->epoch,         point->wall_s,         point->elapsed_s,
+        point->step_time_s,   point->loader_s,      point->loss,           point->ppl,
+        point->learning_rate, point->gradient_norm, point->tokens_per_s,   point->samples_per_s,
+        point->samples_seen,  point->tokens_seen,   point->tflops_per_gpu, point->peak_share};
+    unsigned count = 0;
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        count += isnan(figures[i]) ? 0 : 1;
+    return count;
+}
+
 Epoch *run_add_epoch(Run *run, Place place)
 {
     Epoch *epoch = ARRAY_APPEND(&run->epochs);

@@ -27,18 +27,26 @@ CHART = (
     '"train/global_step","a - train/loss","a - train/loss__MIN","a - train/loss__MAX"\n'
     + "".join(f'"{10 * n}","{9 - n}.5","{9 - n}.5","{9 - n}.5"\n' for n in range(1, 7))
 )
+TIMED_CSV = "step,loss,step_time\n" + "".join(f"{n},{9 - n}.25,0.5\n" for n in range(1, 8))
+FASTAI_CSV = "epoch,train_loss,valid_loss,time\n" + "".join(
+    f"{n},0.{9 - n},0.{8 - n},00:0{5 + n}\n" for n in range(4)
+)
 
 
 def fixture(name):
     return (FIXTURES / name).read_text()
 
 
-def damage_in(text):
+def damage_in(text, treatment="skipped"):
     """The first line and the count of each report of damage."""
     done = run("summary", "-", stdin=text)
     said = " ".join((done.stdout + done.stderr).split())
-    reports = re.findall(r"standard input:(\d+): skipped (\d+) damaged", said)
+    reports = re.findall(rf"standard input:(\d+): {treatment} (\d+) damaged", said)
     return [(int(line), int(count)) for line, count in reports]
+
+
+def read_in_part(text):
+    return damage_in(text, "read only part of")
 
 
 def spoil(text, old, new):
@@ -101,6 +109,58 @@ def test_a_spoilt_figure_is_counted_and_placed(sound, old, new):
 def test_a_cell_that_says_it_is_empty_is_no_damage(nothing):
     text, _ = spoil(fixture("lightning/metrics.csv"), "0.5937016606330872", nothing)
     assert damage_in(text) == []
+    assert read_in_part(TIMED_CSV.replace("6.25", nothing)) == []
+
+
+@pytest.mark.parametrize(
+    ("sound", "old", "new"),
+    [
+        (TIMED_CSV, "6.25", "#VALUE!"),
+        (TIMED_CSV, "8.25", "#VALUE!"),
+        (fixture("line_logs/megatron.log"), "4.352941E+00", "###"),
+        (fixture("line_logs/megatron.log"), "4.352941E+00", "4.3UserWarning: no more workers\n"),
+        (fixture("line_logs/modded_nanogpt.log"), "4.3529", "###"),
+        (fixture("line_logs/opennmt_py.log"), "77.71", "###"),
+        (fixture("huggingface/tiny.out"), "0.007429", "###"),
+        (FASTAI_CSV, "00:07", "#####"),
+    ],
+    ids=["CSV", "first row", "Megatron", "interrupted", "modded", "OpenNMT", "trainer", "fastai"],
+)
+def test_a_record_that_is_read_without_a_spoilt_figure_is_counted(sound, old, new):
+    text, line = spoil(sound, old, new)
+    assert read_in_part(sound) == []
+    assert read_in_part(text) == [(line, 1)]
+    (whole,), (found,) = (answer("summary", "-", stdin=t)["runs"] for t in (sound, text))
+    assert found["last_step"] == whole["last_step"]
+
+
+def test_spoilt_records_in_a_row_are_each_counted():
+    assert read_in_part(re.sub(r"[456]\.25", "#REF!", TIMED_CSV)) == [(4, 3)]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        "lr 1e-05",
+        "lr 0.001 grad_norm None",
+        "lr 0.001 grad_norm n/a",
+        "lr 0.001",
+        "lr 0.001 saved",
+    ],
+)
+def test_a_record_with_fewer_figures_is_no_damage(fields):
+    lines = [f"step {n} loss {9 / n:.3f} time 0.5s lr 0.001 grad_norm 1.5" for n in range(1, 9)]
+    lines[4] = f"step 5 loss 1.800 time 0.5s {fields}"
+    assert answer("summary", "-", stdin="\n".join(lines) + "\n")["warnings"] == []
+
+
+@pytest.mark.parametrize("name", ["opennmt_py", "eole", "llmc", "megatron"])
+@pytest.mark.parametrize("other", ["UserWarning: no more workers", "[W socket.cpp:464] waiting"])
+def test_a_record_that_other_output_cuts_early_is_counted(name, other):
+    sound = fixture(f"line_logs/{name}.log")
+    position = re.search(r" 90/ *5", sound)[0]
+    text, line = spoil(sound, position, f"{position}{other}\n")
+    assert damage_in(text) == [(line, 1)]
 
 
 def test_a_loops_shorter_messages_are_no_damage():
@@ -128,6 +188,7 @@ def test_fastai_keeps_an_epoch_whose_loss_is_no_number(spelling):
 EDITS = {
     "trailing separator": lambda n, line: line + ",",
     "a column of notes": lambda n, line: line + (",notes" if n == 0 else ","),
+    "a named column": lambda n, line: line + (",local_rank" if n == 0 else ",0"),
 }
 
 
@@ -137,8 +198,9 @@ def test_a_spreadsheets_columns_are_no_nvprof_metrics(edit):
     assert finding_ids(edited) == finding_ids(answer("summary", "-", stdin=NVPROF_CSV))
 
 
-def test_a_metrics_column_still_warns_of_overhead():
-    text = with_each_line(NVPROF_CSV, lambda n, line: line + (",0.5" if n else ",sm_efficiency"))
+@pytest.mark.parametrize("metric", ["sm_efficiency", "ipc", "L2 Read Transactions"])
+def test_a_metrics_column_still_warns_of_overhead(metric):
+    text = with_each_line(NVPROF_CSV, lambda n, line: line + (",0.5" if n else f",{metric}"))
     assert "profiler-overhead" in finding_ids(answer("summary", "-", stdin=text))
 
 

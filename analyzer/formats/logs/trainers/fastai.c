@@ -238,6 +238,8 @@ static void add_row(Fit *fit, Reading *reading, const Line *line, const Row *row
     epoch->duration_s = isfinite(time_s) && time_s >= 0 ? time_s : (double)NAN;
     epoch->eval_s = bars->validation_s > 0 ? bars->validation_s : (double)NAN;
     double valid_loss = cell_of(row, fit->valid_column);
+    reading->figure_count =
+        point_figure_count(&point) + (unsigned)(!isnan(epoch->duration_s) + !isnan(valid_loss));
     if (!isnan(valid_loss)) {
         Event *event = run_add_event(run, EVENT_EVALUATION, point.place);
         event->loss = valid_loss;
