@@ -48,15 +48,13 @@ Point point_new(Place place)
 
 unsigned point_figure_count(const Point *point)
 {
-    const double figures[] = {
-        point->step,          point->epoch,         point->wall_s,         point->elapsed_s,
-        point->step_time_s,   point->loader_s,      point->loss,           point->ppl,
-        point->learning_rate, point->gradient_norm, point->tokens_per_s,   point->samples_per_s,
-        point->samples_seen,  point->tokens_seen,   point->tflops_per_gpu, point->peak_share};
-    unsigned count = 0;
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        count += isnan(figures[i]) ? 0 : 1;
-    return count;
+    return (unsigned)(!isnan(point->step) + !isnan(point->epoch) + !isnan(point->wall_s) +
+                      !isnan(point->elapsed_s) + !isnan(point->step_time_s) +
+                      !isnan(point->loader_s) + !isnan(point->loss) + !isnan(point->ppl) +
+                      !isnan(point->learning_rate) + !isnan(point->gradient_norm) +
+                      !isnan(point->tokens_per_s) + !isnan(point->samples_per_s) +
+                      !isnan(point->samples_seen) + !isnan(point->tokens_seen) +
+                      !isnan(point->tflops_per_gpu) + !isnan(point->peak_share));
 }
 
 Epoch *run_add_epoch(Run *run, Place place)
